@@ -1,0 +1,45 @@
+package daemonsetscale
+
+import (
+	"net/http"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apiserver/pkg/endpoints/handlers/responsewriters"
+	"k8s.io/apiserver/pkg/endpoints/request"
+)
+
+// withWritesRefused answers every write to daemonsets/scale with a 405 that gives the reason. The
+// router's own 405 gives none, and routes for the writes would show in discovery and OpenAPI.
+func withWritesRefused(next http.Handler, serializer runtime.NegotiatedSerializer) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, req *http.Request) {
+		info, ok := request.RequestInfoFrom(req.Context())
+		if !ok || !writesScale(info) {
+			next.ServeHTTP(w, req)
+			return
+		}
+		w.Header().Set("Allow", http.MethodGet)
+		responsewriters.ErrorNegotiated(errReadOnly(info), serializer, daemonSetsResource.GroupVersion(), w, req)
+	})
+}
+
+func writesScale(info *request.RequestInfo) bool {
+	if info.Subresource != subresource || info.Resource != daemonSetsResource.Resource ||
+		info.APIGroup != daemonSetsResource.Group || info.APIVersion != daemonSetsResource.Version {
+		return false
+	}
+	switch info.Verb {
+	case "create", "update", "patch", "delete":
+		return true
+	default:
+		return false
+	}
+}
+
+func errReadOnly(info *request.RequestInfo) error {
+	err := apierrors.NewMethodNotSupported(daemonSetsResource.GroupResource(), info.Verb)
+	err.ErrStatus.Message = describe(info.Name) + " cannot be scaled: a DaemonSet's size follows its nodes; " +
+		"change the nodes, or the nodeSelector, affinity or tolerations of its pod template"
+	err.ErrStatus.Details = details(info.Name)
+	return err
+}
