@@ -1,0 +1,39 @@
+// The build command brings programs under _output up to date for the Makefile. Each argument is a
+// folder ("bin", "stock") or one program ("bin/etcd").
+package main
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"path"
+	"slices"
+
+	"github.com/truescale/truescale/internal/build"
+)
+
+func main() {
+	for _, name := range os.Args[1:] {
+		if err := ensure(context.Background(), name); err != nil {
+			fmt.Fprintln(os.Stderr, err)
+			os.Exit(1)
+		}
+	}
+}
+
+func ensure(ctx context.Context, name string) error {
+	programs := slices.DeleteFunc(
+		slices.Concat(build.Helpers, []build.Program{build.StockAPIServer}),
+		func(p build.Program) bool { return p.Path != name && path.Dir(p.Path) != name },
+	)
+	if len(programs) == 0 {
+		return fmt.Errorf("no program is built to _output/%s", name)
+	}
+	for _, p := range programs {
+		fmt.Println("building _output/" + p.Path)
+		if _, err := build.Ensure(ctx, p); err != nil {
+			return err
+		}
+	}
+	return nil
+}

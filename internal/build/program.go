@@ -1,0 +1,47 @@
+package build
+
+import "path"
+
+const modulePath = "github.com/truescale/truescale"
+
+// Program is a main package and the file that it is built to.
+type Program struct {
+	// Path is the binary's place below the output folder, with slashes.
+	Path string
+
+	pkg string
+	// stock programs hold none of our code, and carry Kubernetes' plain version.
+	stock bool
+}
+
+// The programs of this project. Each stock one is a tool line of go.mod.
+var (
+	APIServer = Program{Path: "bin/kube-apiserver", pkg: modulePath + "/cmd/kube-apiserver"}
+	Truescale = Program{Path: "bin/truescale", pkg: modulePath + "/cmd/truescale"}
+	Plugin    = Program{Path: "bin/kubectl-replicas", pkg: modulePath + "/cmd/kubectl-replicas"}
+
+	Etcd              = Program{Path: "bin/etcd", pkg: "go.etcd.io/etcd/server/v3", stock: true}
+	Kubectl           = kubernetes("bin", "kubectl")
+	ControllerManager = kubernetes("bin", "kube-controller-manager")
+	Scheduler         = kubernetes("bin", "kube-scheduler")
+	StockAPIServer    = kubernetes("stock", "kube-apiserver")
+)
+
+// Commands are the programs that belong on a user's PATH.
+var Commands = []Program{Truescale, Plugin}
+
+// Helpers are the programs that "truescale up" runs or offers. They stay off the PATH, where they
+// would hide the user's own.
+var Helpers = []Program{APIServer, Etcd, Kubectl, ControllerManager, Scheduler}
+
+// HelperDir is where an installation keeps the Helpers, below the prefix whose bin holds the Commands.
+const HelperDir = "libexec/truescale"
+
+// Name is the binary's file name.
+func (p Program) Name() string {
+	return path.Base(p.Path)
+}
+
+func kubernetes(dir, name string) Program {
+	return Program{Path: path.Join(dir, name), pkg: "k8s.io/kubernetes/cmd/" + name, stock: true}
+}
