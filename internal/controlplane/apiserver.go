@@ -1,0 +1,108 @@
+package controlplane
+
+import (
+	"context"
+	"fmt"
+	"strconv"
+
+	"k8s.io/client-go/rest"
+)
+
+const (
+	apiServerName = "kube-apiserver"
+	// mastersGroup has every right, whatever RBAC says.
+	mastersGroup = "system:masters"
+)
+
+// APIServer is one kube-apiserver, ours or stock.
+type APIServer struct {
+	*Process
+	// Config is an administrator's, with no client-side rate limit. It stays valid across restarts.
+	Config *rest.Config
+}
+
+// AddAPIServer starts one more API server on the same etcd, which accepts the same users.
+func (c *ControlPlane) AddAPIServer(ctx context.Context, command Command) (*APIServer, error) {
+	port, err := c.reservePort(0)
+	if err != nil {
+		return nil, err
+	}
+	return c.startAPIServer(ctx, command, port)
+}
+
+// User returns the configuration of a user who has only the rights that RBAC gives the name and groups.
+func (s *APIServer) User(name string, groups ...string) (*rest.Config, error) {
+	return s.plane.pki.user(s.Config.Host, name, groups...)
+}
+
+func (c *ControlPlane) startAPIServer(ctx context.Context, command Command, port int) (*APIServer, error) {
+	admin, err := c.pki.user(loopbackURL(port), "admin", mastersGroup)
+	if err != nil {
+		return nil, err
+	}
+	p := &Process{
+		name:     c.nextAPIServerName(),
+		defaults: c.apiServerFlags(port),
+		// The server makes the default namespace in the background, and may be ready sooner.
+		ready: httpProbe(admin, "/readyz", "/api/v1/namespaces/default"),
+	}
+	if err := c.launch(ctx, p, command); err != nil {
+		return nil, err
+	}
+	return &APIServer{Process: p, Config: admin}, nil
+}
+
+func (c *ControlPlane) nextAPIServerName() string {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.apiServers++; c.apiServers > 1 {
+		return fmt.Sprintf("%s-%d", apiServerName, c.apiServers)
+	}
+	return apiServerName
+}
+
+func (c *ControlPlane) apiServerFlags(port int) []string {
+	flags := append(c.servingFlags(port),
+		"--etcd-servers="+c.etcdURL,
+		"--etcd-cafile="+c.pki.file("etcd-ca.crt"),
+		"--etcd-certfile="+c.pki.file("etcd-client.crt"),
+		"--etcd-keyfile="+c.pki.file("etcd-client.key"),
+
+		"--client-ca-file="+c.pki.file("ca.crt"),
+		"--authorization-mode=Node,RBAC",
+		"--service-account-issuer=https://kubernetes.default.svc",
+		"--service-account-key-file="+c.pki.file("service-accounts.key"),
+		"--service-account-signing-key-file="+c.pki.file("service-accounts.key"),
+
+		"--requestheader-client-ca-file="+c.pki.file("front-proxy-ca.crt"),
+		"--requestheader-allowed-names="+frontProxyUser,
+		"--requestheader-username-headers=X-Remote-User",
+		"--requestheader-group-headers=X-Remote-Group",
+		"--requestheader-extra-headers-prefix=X-Remote-Extra-",
+		"--proxy-client-cert-file="+c.pki.file(frontProxyUser+".crt"),
+		"--proxy-client-key-file="+c.pki.file(frontProxyUser+".key"),
+
+		"--service-cluster-ip-range=10.96.0.0/16",
+		"--allow-privileged=true",
+		// A loopback address is no valid endpoint for the "kubernetes" Service.
+		"--advertise-address="+loopback,
+		"--endpoint-reconciler-type=none",
+		// Without this, an open watch holds up the server's end for a minute.
+		"--shutdown-watch-termination-grace-period=2s",
+	)
+	if c.opts.ControllerManager.Path == "" {
+		// Nothing would make the default service account, so every pod would be refused.
+		flags = append(flags, "--disable-admission-plugins=ServiceAccount")
+	}
+	return flags
+}
+
+// servingFlags are common to Kubernetes' servers.
+func (c *ControlPlane) servingFlags(port int) []string {
+	return []string{
+		"--bind-address=" + loopback,
+		"--secure-port=" + strconv.Itoa(port),
+		"--tls-cert-file=" + c.pki.file("serving.crt"),
+		"--tls-private-key-file=" + c.pki.file("serving.key"),
+	}
+}

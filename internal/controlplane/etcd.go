@@ -1,0 +1,54 @@
+package controlplane
+
+import (
+	"context"
+	"strconv"
+
+	"k8s.io/client-go/rest"
+)
+
+// startEtcd asks for a client certificate on both ports: every local user can reach the loopback
+// address, and the peer port serves the data too.
+func (c *ControlPlane) startEtcd(ctx context.Context) error {
+	clientPort, err := c.reservePort(0)
+	if err != nil {
+		return err
+	}
+	peerPort, err := c.reservePort(0)
+	if err != nil {
+		return err
+	}
+	c.etcdURL = loopbackURL(clientPort)
+	peerURL := loopbackURL(peerPort)
+
+	defaults := []string{
+		"--data-dir=" + c.dir.join("etcd"),
+		"--unsafe-no-fsync=" + strconv.FormatBool(c.dir.throwaway),
+		"--listen-client-urls=" + c.etcdURL,
+		"--advertise-client-urls=" + c.etcdURL,
+		"--listen-peer-urls=" + peerURL,
+		"--initial-advertise-peer-urls=" + peerURL,
+		"--initial-cluster=default=" + peerURL,
+		"--enable-grpc-gateway=false",
+		// The API server's watch cache learns from these that it is current.
+		"--watch-progress-notify-interval=5s",
+		// A lone member has nobody to wait for before it elects itself.
+		"--heartbeat-interval=50",
+		"--election-timeout=250",
+	}
+	for _, prefix := range []string{"--", "--peer-"} {
+		defaults = append(defaults,
+			prefix+"client-cert-auth=true",
+			prefix+"trusted-ca-file="+c.pki.file("etcd-ca.crt"),
+			prefix+"cert-file="+c.pki.file("etcd.crt"),
+			prefix+"key-file="+c.pki.file("etcd.key"),
+		)
+	}
+	client := &rest.Config{Host: c.etcdURL, TLSClientConfig: rest.TLSClientConfig{
+		CAFile:   c.pki.file("etcd-ca.crt"),
+		CertFile: c.pki.file("etcd-client.crt"),
+		KeyFile:  c.pki.file("etcd-client.key"),
+	}}
+	c.Etcd = &Process{name: "etcd", defaults: defaults, ready: httpProbe(client, "/readyz")}
+	return c.launch(ctx, c.Etcd, c.opts.Etcd)
+}

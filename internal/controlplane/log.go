@@ -1,0 +1,54 @@
+package controlplane
+
+import (
+	"fmt"
+	"io"
+	"os"
+	"strconv"
+	"strings"
+)
+
+const (
+	tailLines = 15
+	tailBytes = 64 << 10
+	lineRunes = 400
+)
+
+// logTail is the end of what a log holds past an offset, worded to follow an error message. It is
+// empty if there is nothing to show.
+func logTail(path string, offset int64, count int) string {
+	file, err := os.Open(path)
+	if err != nil {
+		return ""
+	}
+	defer file.Close()
+	size, err := file.Seek(0, io.SeekEnd)
+	if err != nil {
+		return ""
+	}
+	// What was read before an error is still worth showing.
+	content, _ := io.ReadAll(io.NewSectionReader(file, max(offset, size-tailBytes), tailBytes))
+	text := strings.TrimSpace(string(content))
+	if text == "" {
+		return ""
+	}
+	lines := strings.Split(text, "\n")
+	tail := fmt.Sprintf("\nThe end of %q:", path)
+	for _, line := range lines[max(0, len(lines)-count):] {
+		tail += fmt.Sprintf("\n  %.*s", lineRunes, escape(line))
+	}
+	return tail
+}
+
+// escape keeps what clients sent to a server from steering the terminal that shows its log.
+func escape(line string) string {
+	var out strings.Builder
+	for _, r := range line {
+		if r == '\t' || strconv.IsPrint(r) {
+			out.WriteRune(r)
+		} else {
+			out.WriteString(strings.Trim(strconv.QuoteRune(r), "'"))
+		}
+	}
+	return out.String()
+}

@@ -1,0 +1,17 @@
+// Package testenv starts truescale's kube-apiserver on a throwaway etcd, for Go tests.
+//
+//	func TestScale(t *testing.T) {
+//		env := testenv.Start(t, testenv.Options{CRDPaths: []string{"config/crd"}})
+//		client := kubernetes.NewForConfigOrDie(env.Config)
+//		...
+//	}
+//
+// A start costs some seconds, so let the tests of a package share one environment: call [New] in
+// TestMain, and give each test a namespace.
+//
+// Unlike controller-runtime's envtest, it can also run the stock controllers and the scheduler, with
+// simulated nodes on which pods become Ready and are deleted. No container runs.
+//
+// The programs are built with the go tool, in the module of the test, unless [Options.BinDir] names
+// ready ones. Everything listens on the loopback address, with TLS and RBAC.
+package testenv

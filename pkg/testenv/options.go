@@ -1,0 +1,137 @@
+package testenv
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+
+	"github.com/truescale/truescale/internal/build"
+	"github.com/truescale/truescale/internal/controlplane"
+	"github.com/truescale/truescale/internal/nodes"
+)
+
+const (
+	// SimulatedLabel, set to "true" on a Node that a test creates, has that node simulated like those
+	// of [Options.Nodes]. It needs an environment with Controllers or Nodes.
+	SimulatedLabel = nodes.SimulatedLabel
+	// HoldUnreadyAnnotation, set to "true" on a pod or its node, keeps the pod Running but not Ready.
+	// The pod's value wins.
+	HoldUnreadyAnnotation = nodes.HoldUnreadyAnnotation
+	// TerminationDelayAnnotation, a Go duration on a pod or its node, keeps a deleted pod terminating
+	// for that long. The pod's value wins.
+	TerminationDelayAnnotation = nodes.TerminationDelayAnnotation
+)
+
+// Options says what to run. The zero value gives etcd and truescale's API server.
+type Options struct {
+	// FeatureGates are the API server's: truescale's own and Kubernetes'.
+	FeatureGates map[string]bool
+	// Flags are more flags for the API server. They replace the defaults of the same name.
+	Flags []string
+
+	// CRDs are installed and served before the start returns.
+	CRDs []*apiextensionsv1.CustomResourceDefinition
+	// CRDPaths are files, or folders of files, that hold more CRDs.
+	CRDPaths []string
+
+	// Controllers also runs the stock kube-controller-manager and kube-scheduler. Without them the
+	// ServiceAccount admission plugin is off, so that pods can be created.
+	Controllers bool
+	// ControllerManagerFlags are more flags for kube-controller-manager. They need Controllers.
+	ControllerManagerFlags []string
+	// Nodes is the number of simulated nodes, which are named node-1, node-2 and so on.
+	Nodes int
+
+	// Stock runs the unmodified kube-apiserver, which is always built with the go tool.
+	Stock bool
+	// ServerPackage is the main package of your own API server, named as for "go build".
+	ServerPackage string
+	// ServerBinary is the path of your own API server. Set at most one of these three.
+	ServerBinary string
+
+	// BinDir is a folder of ready programs, such as libexec/truescale of a release. By default they
+	// are built with the go tool.
+	BinDir string
+}
+
+// controlPlane finds or builds the programs that the options ask for.
+func (o Options) controlPlane(ctx context.Context) (controlplane.Options, error) {
+	plane := controlplane.Options{Nodes: o.Nodes}
+	if len(o.ControllerManagerFlags) > 0 && !o.Controllers {
+		return plane, errors.New("ControllerManagerFlags has no effect without Controllers: set both")
+	}
+	var err error
+	if plane.APIServer.Path, err = o.server(ctx); err != nil {
+		return plane, err
+	}
+	plane.APIServer.Flags = o.serverFlags()
+	plane.ControllerManager.Flags = o.ControllerManagerFlags
+
+	paths := map[build.Program]*string{build.Etcd: &plane.Etcd.Path}
+	if o.Controllers {
+		paths[build.ControllerManager] = &plane.ControllerManager.Path
+		paths[build.Scheduler] = &plane.Scheduler.Path
+	}
+	for program, path := range paths {
+		if *path, err = o.program(ctx, program); err != nil {
+			return plane, err
+		}
+	}
+	return plane, nil
+}
+
+func (o Options) server(ctx context.Context) (string, error) {
+	own := o.ServerPackage != "" || o.ServerBinary != ""
+	switch {
+	case o.Stock && own, o.ServerPackage != "" && o.ServerBinary != "":
+		return "", errors.New("set at most one of Stock, ServerPackage and ServerBinary")
+	case o.Stock:
+		return build.Ensure(ctx, build.StockAPIServer)
+	case o.ServerBinary != "":
+		return executable("ServerBinary", o.ServerBinary)
+	case o.ServerPackage != "":
+		program, err := build.CustomAPIServer(ctx, o.ServerPackage)
+		if err != nil {
+			return "", err
+		}
+		return build.Ensure(ctx, program)
+	default:
+		return o.program(ctx, build.APIServer)
+	}
+}
+
+func (o Options) serverFlags() []string {
+	if len(o.FeatureGates) == 0 {
+		return o.Flags
+	}
+	var gates []string
+	for _, name := range slices.Sorted(maps.Keys(o.FeatureGates)) {
+		gates = append(gates, fmt.Sprintf("%s=%t", name, o.FeatureGates[name]))
+	}
+	return append([]string{"--feature-gates=" + strings.Join(gates, ",")}, o.Flags...)
+}
+
+func (o Options) program(ctx context.Context, program build.Program) (string, error) {
+	if o.BinDir == "" {
+		return build.Ensure(ctx, program)
+	}
+	return executable("BinDir", filepath.Join(o.BinDir, program.Name()))
+}
+
+func executable(option, path string) (string, error) {
+	path, err := filepath.Abs(path)
+	if err == nil {
+		_, err = exec.LookPath(path)
+	}
+	if err != nil {
+		return "", fmt.Errorf("option %s: %w", option, err)
+	}
+	return path, nil
+}
