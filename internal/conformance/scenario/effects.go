@@ -1,0 +1,148 @@
+package scenario
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/truescale/truescale/internal/conformance/workload"
+)
+
+// Count wants this stored count.
+func Count(n int) Check {
+	return func(o workload.Outcome) error { return same("the count", o.After.Count(), workload.Replicas(n)) }
+}
+
+// DefaultCount wants the kind's default, or no count if it has none.
+func DefaultCount(o workload.Outcome) error {
+	return same("the count", o.After.Count(), o.Ref.Kind.Default)
+}
+
+// Holds wants this value in any field.
+func Holds(path string, value workload.Value) Check {
+	return func(o workload.Outcome) error { return same("."+path, o.After.Value(workload.ParsePath(path)), value) }
+}
+
+// Owners wants exactly these owners of the count, in sorted order.
+func Owners(owners ...string) Check {
+	return func(o workload.Outcome) error {
+		return same("the owner of the count", list(o.After.Owners()), list(owners))
+	}
+}
+
+// OwnersOf is Owners for any field.
+func OwnersOf(path string, owners ...string) Check {
+	return func(o workload.Outcome) error {
+		return same("the owner of ."+path, list(o.After.OwnersOf(workload.ParsePath(path))), list(owners))
+	}
+}
+
+// Generations wants generation to have risen by n.
+func Generations(n int64) Check {
+	return func(o workload.Outcome) error {
+		if o.Generations() > n && o.Annotated() {
+			return workload.ErrDisturbed
+		}
+		return same("the rise in generation", o.Generations(), n)
+	}
+}
+
+// Unchanged wants the object as it was, down to its resourceVersion.
+func Unchanged(o workload.Outcome) error {
+	for _, err := range []error{
+		same("the count", o.After.Count(), o.Before.Count()),
+		Owners(o.Before.Owners()...)(o),
+		OnlyTheCount(o),
+		Generations(0)(o),
+	} {
+		if err != nil {
+			return err
+		}
+	}
+	if o.Changed() {
+		return errors.New("managedFields changed, want it as it was")
+	}
+	if o.Moved() {
+		return errors.New("resourceVersion moved, want it as it was")
+	}
+	return nil
+}
+
+// OnlyTheCount wants the rest of the spec, the labels and the annotations as
+// they were.
+func OnlyTheCount(o workload.Outcome) error {
+	return same("the rest of the object", o.After.Rest(), o.Before.Rest())
+}
+
+// Recorded wants the writer's entry to have the route's operation and the
+// parent's apiVersion, and to hold the count alone.
+func Recorded(o workload.Outcome) error {
+	entry, err := writersEntry(o)
+	if err != nil {
+		return err
+	}
+	return errors.Join(
+		same("the entry's apiVersion", entry.APIVersion, o.Ref.Kind.APIVersion(o.Write.Version)),
+		same("what the entry holds", list(entry.Fields()), o.Ref.Kind.OwnedPath().String()))
+}
+
+// Stamped wants the writer's entry to carry the time of the write. The server's
+// clock is known only from the object's creation, a moment earlier.
+func Stamped(o workload.Outcome) error {
+	entry, err := writersEntry(o)
+	if err != nil {
+		return err
+	}
+	if entry.Time.IsZero() {
+		return fmt.Errorf("the entry of %s has no time, want the time of the write", entry.Owner())
+	}
+	if entry.Time.Sub(o.After.Object().GetCreationTimestamp().Time).Abs() > 10*time.Minute {
+		return fmt.Errorf("the entry of %s has the time %s, want the time of the write", entry.Owner(), entry.Time.Format(time.RFC3339))
+	}
+	return nil
+}
+
+func writersEntry(o workload.Outcome) (workload.Entry, error) {
+	operation := metav1.ManagedFieldsOperationUpdate
+	if o.Write.Route == workload.Apply {
+		operation = metav1.ManagedFieldsOperationApply
+	}
+	for _, entry := range o.After.Entries() {
+		if entry.Owner() == o.Write.Owner() && entry.Operation == operation {
+			return entry, nil
+		}
+	}
+	return workload.Entry{}, fmt.Errorf("managedFields has no %s entry of %s", operation, o.Write.Owner())
+}
+
+// OthersKept wants every entry that did not hold the count to be as it was.
+func OthersKept(o workload.Outcome) error {
+	for _, entry := range o.Before.Entries() {
+		if !entry.Owns(o.Ref.Kind.OwnedPath()) && !slices.ContainsFunc(o.After.Entries(), entry.Equal) {
+			return fmt.Errorf("the entry of %s is changed or gone, want it as it was", entry.Owner())
+		}
+	}
+	return nil
+}
+
+// maxUpdaters is the server's limit on Update entries.
+const maxUpdaters = 10
+
+// Capped wants the oldest Update entries merged, so that ten remain.
+func Capped(o workload.Outcome) error {
+	if err := same("the number of Update entries", o.After.Updaters(), maxUpdaters); err != nil {
+		return err
+	}
+	if !slices.ContainsFunc(o.After.Entries(), func(e workload.Entry) bool { return e.Owner() == workload.AncientChanges }) {
+		return fmt.Errorf("managedFields has no entry of %s", workload.AncientChanges)
+	}
+	return nil
+}
+
+// Untracked wants no managedFields.
+func Untracked(o workload.Outcome) error {
+	return same("the number of managedFields entries", len(o.After.Entries()), 0)
+}

@@ -1,0 +1,71 @@
+package workload
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"net/http"
+	"slices"
+	"strings"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+)
+
+// The server ignores a write that changes only timestamps. So each back-dating
+// also renames one entry, which owns a label that does not exist. State hides it.
+const (
+	clockManager = "truescale-clock-"
+	clockFields  = `{"f:metadata":{"f:labels":{"f:truescale-clock":{}}}}`
+)
+
+// Back-dated times lie between these two.
+var (
+	longAgo  = time.Date(2001, time.January, 1, 0, 0, 0, 0, time.UTC)
+	recently = longAgo.AddDate(1, 0, 0)
+)
+
+// Backdate moves the times that the server has stamped on our entries into the
+// distant past, each call to one minute after the call before. Timestamps have
+// a resolution of one second, so this is how to see, without waiting, which
+// entries the next write stamps. The entries keep the order of their writes.
+func (o *Object) Backdate(ctx context.Context) error {
+	o.ticks++
+	for range maxRaces {
+		if !slices.ContainsFunc(o.state.Entries(), Entry.Fresh) {
+			return nil
+		}
+		write := Edit("truescale", "metadata.managedFields", valueOf(o.backdatedEntries())).If(CurrentVersion)
+		outcome, err := o.try(ctx, write)
+		if err != nil {
+			return err
+		}
+		if !outcome.Answer.OK() && outcome.Answer.Code != http.StatusConflict {
+			return fmt.Errorf("back-dating the managedFields of %s: the server answered %s", o.Ref, outcome.Answer)
+		}
+	}
+	return fmt.Errorf("back-dating the managedFields of %s: %w", o.Ref, ErrDisturbed)
+}
+
+func (o *Object) backdatedEntries() []Entry {
+	entries := []Entry{{
+		Manager:    fmt.Sprint(clockManager, o.ticks),
+		Operation:  metav1.ManagedFieldsOperationApply,
+		APIVersion: o.Kind.APIVersion(""),
+		FieldsType: "FieldsV1",
+		FieldsV1:   json.RawMessage(clockFields),
+	}}
+	for _, entry := range o.state.entries {
+		if !entry.foreign && entry.Fresh() {
+			entry.Time = longAgo.Add(time.Duration(o.ticks) * time.Minute)
+		}
+		entries = append(entries, entry)
+	}
+	return entries
+}
+
+// Fresh reports whether the server has stamped the entry since the last
+// [Object.Backdate].
+func (e Entry) Fresh() bool { return e.Time.After(recently) }
+
+func (e Entry) isClock() bool { return strings.HasPrefix(e.Manager, clockManager) }
