@@ -1,0 +1,99 @@
+package builtin
+
+import (
+	"context"
+	"slices"
+
+	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
+
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/managedfields"
+	"k8s.io/apimachinery/pkg/util/managedfields/scalefieldmanager"
+	"k8s.io/apimachinery/pkg/util/validation/field"
+	"k8s.io/apiserver/pkg/admission"
+	"k8s.io/apiserver/pkg/endpoints/handlers/scale"
+	"k8s.io/apiserver/pkg/registry/generic/registry"
+	"k8s.io/kube-openapi/pkg/builder3"
+	"k8s.io/kube-openapi/pkg/common"
+	openapiutil "k8s.io/kube-openapi/pkg/util"
+	"k8s.io/kubernetes/pkg/api/legacyscheme"
+	"k8s.io/kubernetes/pkg/apis/autoscaling"
+	autoscalingvalidation "k8s.io/kubernetes/pkg/apis/autoscaling/validation"
+
+	"github.com/truescale/truescale/internal/server/scaling"
+	"github.com/truescale/truescale/internal/server/storagetap"
+)
+
+// newTypeConverter builds on the server's own OpenAPI, as the main resources' FieldManagers do.
+// client-go's copy of the schema is not the same in every list and map type.
+func newTypeConverter(config *common.OpenAPIV3Config) (managedfields.TypeConverter, error) {
+	var names []string
+	for _, k := range kinds {
+		sample, err := legacyscheme.Scheme.New(k.GroupVersionKind)
+		if err != nil {
+			return nil, err
+		}
+		names = append(names, openapiutil.GetCanonicalTypeName(sample))
+	}
+	models, err := builder3.BuildOpenAPIDefinitionsForResources(config, names...)
+	if err != nil {
+		return nil, err
+	}
+	return managedfields.NewTypeConverter(models, false)
+}
+
+func (k kind) newParent(store *registry.Store, typeConverter managedfields.TypeConverter) (*scalefieldmanager.Parent, error) {
+	scheme := legacyscheme.Scheme
+	hub := schema.GroupVersion{Group: k.Group, Version: runtime.APIVersionInternal}
+	fieldManager, err := managedfields.NewDefaultFieldManager(typeConverter, runtime.UnsafeObjectConvertor(scheme), scheme, scheme,
+		k.GroupVersionKind, hub, scalefieldmanager.Subresource, fieldpath.NewExcludeFilterSetMap(store.GetResetFields()))
+	if err != nil {
+		return nil, err
+	}
+	return scalefieldmanager.NewParent(scalefieldmanager.ParentConfig{
+		Kind:          k.GroupVersionKind,
+		New:           store.New,
+		Count:         k.count,
+		Defaulter:     scheme,
+		FieldManager:  fieldManager,
+		TypeConverter: typeConverter,
+	})
+}
+
+func (k kind) newEndpoint(server *scaling.Server, stock *storagetap.Storage, typeConverter managedfields.TypeConverter) (*scale.Endpoint, error) {
+	store, err := k.newStore(server.StoreOptions(stock))
+	if err != nil {
+		return nil, err
+	}
+	parent, err := k.newParent(store, typeConverter)
+	if err != nil {
+		return nil, err
+	}
+
+	scheme := legacyscheme.Scheme
+	config := server.EndpointConfig(k.groupVersionResource(), true, parent, &admission.RuntimeObjectInterfaces{
+		ObjectCreater:            scheme,
+		ObjectTyper:              scheme,
+		ObjectDefaulter:          scheme,
+		ObjectConvertor:          scheme,
+		EquivalentResourceMapper: server.Config.EquivalentResourceRegistry,
+	})
+	config.Store = store
+	config.Status = k.status
+	config.Validate = validateScale
+	config.PatchTypes = slices.Insert(config.PatchTypes, 2, string(types.StrategicMergePatchType))
+	config.Scope.HubGroupVersion = autoscaling.SchemeGroupVersion
+	config.Scope.TableConvertor = store
+	return scale.NewEndpoint(config), nil
+}
+
+func validateScale(ctx context.Context, scale, old runtime.Object) field.ErrorList {
+	return autoscalingvalidation.ValidateScaleUpdate(ctx, scale.(*autoscaling.Scale), old.(*autoscaling.Scale), legacyscheme.Scheme, scaleKind{})
+}
+
+// scaleKind tells declarative validation which kind the subresource serves.
+type scaleKind struct{}
+
+func (scaleKind) GroupVersionKind(schema.GroupVersion) schema.GroupVersionKind { return scaling.Kind }

@@ -1,0 +1,71 @@
+// Package storagetap gives access to the storage that the stock server builds, so that a second
+// registry store can share it: one watch cache, one etcd client, one codec.
+package storagetap
+
+import (
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apiserver/pkg/registry/generic"
+	"k8s.io/apiserver/pkg/storage"
+	"k8s.io/apiserver/pkg/storage/storagebackend"
+	"k8s.io/apiserver/pkg/storage/storagebackend/factory"
+	"k8s.io/client-go/tools/cache"
+)
+
+// Storage is the storage that the server has built for one resource.
+type Storage struct {
+	Resource  schema.GroupResource
+	Interface storage.Interface
+	// New returns an empty object of the version that Interface decodes to.
+	New func() runtime.Object
+	// Destroy is called by the server when it is done with the storage.
+	Destroy factory.DestroyFunc
+
+	options generic.RESTOptions
+}
+
+// Tap returns a getter that calls built with each storage, before the server uses it. built may
+// replace the storage's Interface and Destroy.
+func Tap(getter generic.RESTOptionsGetter, built func(*Storage)) generic.RESTOptionsGetter {
+	return tap{getter: getter, built: built}
+}
+
+type tap struct {
+	getter generic.RESTOptionsGetter
+	built  func(*Storage)
+}
+
+func (t tap) GetRESTOptions(resource schema.GroupResource, example runtime.Object) (generic.RESTOptions, error) {
+	options, err := t.getter.GetRESTOptions(resource, example)
+	if err != nil {
+		return options, err
+	}
+	tapped := options
+	tapped.Decorator = func(config *storagebackend.ConfigForResource, prefix string, key func(runtime.Object) (string, error),
+		newObject, newList func() runtime.Object, attrs storage.AttrFunc, triggers storage.IndexerFuncs, indexers *cache.Indexers,
+	) (storage.Interface, factory.DestroyFunc, error) {
+		backend, destroy, err := options.Decorator(config, prefix, key, newObject, newList, attrs, triggers, indexers)
+		if err != nil {
+			return nil, nil, err
+		}
+		s := &Storage{Resource: resource, Interface: backend, New: newObject, Destroy: destroy, options: options}
+		// Only this config has the codec that prunes and defaults custom resources. Dry runs use it.
+		s.options.StorageConfig = config
+		t.built(s)
+		return s.Interface, s.Destroy, nil
+	}
+	return tapped, nil
+}
+
+// Share returns options with which a registry store uses backend, which is s.Interface or wraps it.
+// That store neither destroys the storage nor counts its objects a second time.
+func (s *Storage) Share(backend storage.Interface) generic.RESTOptions {
+	options := s.options
+	options.CountMetricPollPeriod = 0
+	options.Decorator = func(*storagebackend.ConfigForResource, string, func(runtime.Object) (string, error),
+		func() runtime.Object, func() runtime.Object, storage.AttrFunc, storage.IndexerFuncs, *cache.Indexers,
+	) (storage.Interface, factory.DestroyFunc, error) {
+		return backend, func() {}, nil
+	}
+	return options
+}
