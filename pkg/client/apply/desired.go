@@ -1,0 +1,133 @@
+package apply
+
+import (
+	"fmt"
+	"maps"
+	"reflect"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/util/json"
+)
+
+// Desired is all that a controller wants on an object: a typed object, an apply
+// configuration or an *unstructured.Unstructured. They share no interface but
+// that they encode as JSON, and the JSON is what counts.
+//
+// Every field in it is set, zero or not, and a null counts as left out. So a typed
+// object sets its fields without omitempty even when you did not mean to, and
+// cannot set a zero in a field with omitempty. An apply configuration says exactly
+// what you give it.
+//
+// Kind, name and namespace may be left out. Metadata that the server keeps, such
+// as resourceVersion, is ignored. A field that the schema does not have is an
+// error, and so is a value that the write cannot store, such as a label in
+// [Writer.WriteStatus], unless Desired is a copy of a stored object.
+type Desired any
+
+// serverMetadata is the metadata that no controller sets.
+var serverMetadata = []string{
+	"uid", "resourceVersion", "generation", "creationTimestamp", "deletionTimestamp",
+	"deletionGracePeriodSeconds", "selfLink", "managedFields",
+}
+
+// desiredContent is a Desired, decoded.
+type desiredContent struct {
+	object *unstructured.Unstructured
+	// blank is the zero value of the same Go type: what it says unasked.
+	blank map[string]any
+}
+
+func decodeDesired(desired Desired) (*desiredContent, error) {
+	content, err := decodeObject(desired)
+	if err != nil {
+		return nil, fmt.Errorf("%w: the desired state, a %T, does not encode as a JSON object: %w", ErrInvalid, desired, err)
+	}
+	if content == nil {
+		return nil, fmt.Errorf("%w: the desired state is nil; to hold no fields, pass an empty object", ErrInvalid)
+	}
+	if _, isMap := content["metadata"].(map[string]any); !isMap && content["metadata"] != nil {
+		return nil, fmt.Errorf("%w: the desired metadata is not an object", ErrInvalid)
+	}
+	// A type whose zero value cannot be encoded says nothing unasked.
+	blank, _ := decodeObject(reflect.New(reflect.Indirect(reflect.ValueOf(desired)).Type()).Interface())
+	return &desiredContent{object: &unstructured.Unstructured{Object: content}, blank: blank}, nil
+}
+
+func decodeObject(value any) (content map[string]any, err error) {
+	data, err := json.Marshal(value)
+	if err != nil {
+		return nil, err
+	}
+	err = json.Unmarshal(data, &content)
+	return content, err
+}
+
+// declareDesired is the edit of Write and WriteStatus.
+func declareDesired(desired Desired) edit {
+	return func(w *write, live *unstructured.Unstructured) (*plan, error) {
+		content, err := decodeDesired(desired)
+		if err != nil {
+			return nil, err
+		}
+		d, err := w.declare(content)
+		if err != nil {
+			return nil, err
+		}
+		return w.merge(live, d)
+	}
+}
+
+// declare keeps the part of content that this write can store.
+func (w *write) declare(content *desiredContent) (*declaration, error) {
+	if err := w.checkIdentity(content.object); err != nil {
+		return nil, err
+	}
+	isCopy := content.object.GetResourceVersion() != ""
+	fields := content.object.DeepCopy().Object
+	delete(fields, "apiVersion")
+	delete(fields, "kind")
+	for _, name := range append([]string{"name", "namespace"}, serverMetadata...) {
+		unstructured.RemoveNestedField(fields, "metadata", name)
+	}
+	for _, name := range slices.Sorted(maps.Keys(fields)) {
+		if !w.kind.hasStatus || (name == status) == (w.subresource == status) {
+			continue
+		}
+		if !isCopy && hasValue(fields[name]) && !reflect.DeepEqual(fields[name], content.blank[name]) {
+			return nil, fmt.Errorf("%w: this write cannot store the desired %q; WriteStatus stores the status, and Write all else", ErrInvalid, name)
+		}
+		delete(fields, name)
+	}
+	return w.newDeclaration(fields)
+}
+
+// checkIdentity refuses a desired state that was meant for another object.
+func (w *write) checkIdentity(desired *unstructured.Unstructured) error {
+	for _, field := range []struct{ name, got, want string }{
+		{"apiVersion", desired.GetAPIVersion(), w.kind.GroupVersion().String()},
+		{"kind", desired.GetKind(), w.kind.Kind},
+		{"namespace", desired.GetNamespace(), w.target.GetNamespace()},
+		{"name", desired.GetName(), w.target.GetName()},
+		{"UID", string(desired.GetUID()), string(w.target.GetUID())},
+	} {
+		if field.got != "" && field.got != field.want {
+			return fmt.Errorf("%w: the desired %s is %q, but the object's is %q", ErrInvalid, field.name, field.got, field.want)
+		}
+	}
+	return nil
+}
+
+// hasValue reports whether decoded JSON holds anything but zeros.
+func hasValue(value any) bool {
+	switch value := value.(type) {
+	case nil:
+		return false
+	case map[string]any:
+		return slices.ContainsFunc(slices.Collect(maps.Values(value)), hasValue)
+	case []any:
+		return len(value) > 0
+	default:
+		return !reflect.ValueOf(value).IsZero()
+	}
+}

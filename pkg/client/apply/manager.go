@@ -1,0 +1,127 @@
+package apply
+
+import (
+	"cmp"
+	"fmt"
+	"regexp"
+	"strings"
+
+	"github.com/prometheus/client_golang/prometheus"
+	metav1validation "k8s.io/apimachinery/pkg/apis/meta/v1/validation"
+	"k8s.io/apimachinery/pkg/util/sets"
+	"k8s.io/client-go/discovery"
+	"k8s.io/client-go/dynamic"
+	"k8s.io/client-go/rest"
+)
+
+// A Mode says how a [Manager] sends its writes.
+type Mode string
+
+const (
+	// ModeUpdate merges on the client and sends an Update.
+	ModeUpdate Mode = "update"
+	// ModeApply sends a forced server-side apply.
+	ModeApply Mode = "apply"
+)
+
+// Options configure a [Manager].
+type Options struct {
+	// Project and Component make the field manager's name,
+	// "<project>-<component>", of at most 128 characters. Both are required, and
+	// consist of letters, digits, '.', '_' and '-'. Give each controller a
+	// Component of its own: two that share one remove each other's fields.
+	Project, Component string
+
+	// Mode is the switch. The default is ModeUpdate.
+	Mode Mode
+
+	// LegacyManagers are the names under which this controller wrote before, as
+	// managedFields shows them. Their fields count as its own, and are removed
+	// when a write leaves them out.
+	LegacyManagers []string
+
+	// Metrics receives the counters truescale_apply_writes_total,
+	// truescale_apply_conflicts_total and truescale_apply_retries_total, labelled
+	// with manager and mode. Managers may share one. By default the counters are
+	// not registered anywhere.
+	Metrics prometheus.Registerer
+}
+
+// A Manager is one controller's identity as a writer. It is safe for concurrent
+// use.
+type Manager struct {
+	name string
+	mode Mode
+	// aliases holds name and the legacy names.
+	aliases sets.Set[string]
+
+	client   dynamic.Interface
+	kinds    *kindCache
+	counters counters
+}
+
+// NewManager returns a Manager that talks to the server that config describes,
+// under a user agent that starts with the manager's name. It sends no request.
+func NewManager(config *rest.Config, options Options) (*Manager, error) {
+	name := options.Project + "-" + options.Component
+	m := &Manager{name: name, mode: cmp.Or(options.Mode, ModeUpdate), aliases: sets.New(options.LegacyManagers...).Insert(name)}
+	if err := m.init(config, options); err != nil {
+		return nil, fmt.Errorf("field manager %q: %w", name, err)
+	}
+	return m, nil
+}
+
+// Name returns the name of the field manager.
+func (m *Manager) Name() string {
+	return m.name
+}
+
+// namePart allows only what the server keeps when it derives a field manager
+// from a user agent.
+var namePart = regexp.MustCompile(`^[A-Za-z0-9._-]+$`)
+
+func (m *Manager) init(config *rest.Config, options Options) (err error) {
+	switch {
+	case config == nil:
+		return fmt.Errorf("%w: the client configuration is nil", ErrInvalid)
+	case !namePart.MatchString(options.Project) || !namePart.MatchString(options.Component):
+		return fmt.Errorf("%w: Project and Component are required, and may hold only letters, digits, '.', '_' and '-'", ErrInvalid)
+	case len(m.name) > metav1validation.FieldManagerMaxLength:
+		// Cutting it short could give two controllers one name.
+		return fmt.Errorf("%w: the name has %d characters, and the server allows %d", ErrInvalid, len(m.name), metav1validation.FieldManagerMaxLength)
+	case m.mode != ModeUpdate && m.mode != ModeApply:
+		return fmt.Errorf("%w: mode %q is neither %q nor %q", ErrInvalid, m.mode, ModeUpdate, ModeApply)
+	}
+	if err := m.connect(config); err != nil {
+		return err
+	}
+	m.counters, err = newCounters(options.Metrics, m.name, m.mode)
+	return err
+}
+
+func (m *Manager) connect(config *rest.Config) error {
+	config = rest.CopyConfig(config)
+	config.UserAgent = userAgent(m.name, config.UserAgent)
+	httpClient, err := rest.HTTPClientFor(config)
+	if err != nil {
+		return err
+	}
+	if m.client, err = dynamic.NewForConfigAndClient(config, httpClient); err != nil {
+		return err
+	}
+	discoveryClient, err := discovery.NewDiscoveryClientForConfigAndClient(config, httpClient)
+	if err != nil {
+		return err
+	}
+	m.kinds = &kindCache{discovery: discoveryClient}
+	return nil
+}
+
+// userAgent puts name in the place of the program's name, and keeps its version.
+func userAgent(name, program string) string {
+	_, version, found := strings.Cut(program, "/")
+	if !found {
+		_, version, _ = strings.Cut(rest.DefaultKubernetesUserAgent(), "/")
+	}
+	return name + "/" + version
+}

@@ -1,0 +1,166 @@
+package apply
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/wait"
+	"k8s.io/client-go/dynamic"
+)
+
+const (
+	// status is the name of the subresource, and of the field that it writes.
+	status = "status"
+	// maxAttempts bounds the conflicts that one write sits through.
+	maxAttempts = 20
+)
+
+// objectTurns is shared by all managers of the process. It keeps their applies
+// from landing between each other's read and write.
+var objectTurns turns[types.UID]
+
+// A write is one call of a Writer's method.
+type write struct {
+	*Manager
+	kind    *kind
+	objects dynamic.ResourceInterface
+	// target is the caller's copy. Only its identity is used.
+	target      metav1.Object
+	subresource string
+	guarded     bool
+}
+
+// An edit works out a write from the object as it is now.
+type edit func(w *write, live *unstructured.Unstructured) (*plan, error)
+
+func (m *Manager) newWrite(ctx context.Context, resource schema.GroupVersionResource, target metav1.Object, schemaSince time.Time) (*write, error) {
+	k, err := m.kinds.get(ctx, resource, schemaSince)
+	if err != nil {
+		return nil, err
+	}
+	switch namespace := target.GetNamespace(); {
+	case k.namespaced && namespace == "":
+		return nil, fmt.Errorf("%w: a %s needs a namespace", ErrInvalid, k.Kind)
+	case !k.namespaced && namespace != "":
+		return nil, fmt.Errorf("%w: a %s has no namespace", ErrInvalid, k.Kind)
+	}
+	return &write{Manager: m, kind: k, objects: m.client.Resource(resource).Namespace(target.GetNamespace()), target: target}, nil
+}
+
+// create is a plain Create in both modes, because an apply cannot insist that the
+// object is new.
+func (w *write) create(ctx context.Context, content *desiredContent) (*unstructured.Unstructured, error) {
+	if w.target.GetUID() != "" {
+		return nil, fmt.Errorf("%w: the object has a UID, so it exists or was deleted; use Write, or clear the UID to make a new one", ErrInvalid)
+	}
+	d, err := w.declare(content)
+	if err != nil {
+		return nil, err
+	}
+	stored, err := w.objects.Create(ctx, d.object, metav1.CreateOptions{FieldManager: w.name})
+	if err != nil {
+		return nil, err
+	}
+	w.target = stored
+	return w.record(ctx, stored, &plan{declaration: d})
+}
+
+// change edits an object that exists.
+func (w *write) change(ctx context.Context, edit edit) (*unstructured.Unstructured, error) {
+	switch {
+	case w.target.GetName() == "" || w.target.GetUID() == "":
+		return nil, fmt.Errorf("%w: the object needs a name and a UID; pass a copy that was read from the server, or use Create", ErrInvalid)
+	case w.guarded && w.target.GetResourceVersion() == "":
+		return nil, fmt.Errorf("%w: IfUnchanged needs an object with a resourceVersion", ErrInvalid)
+	case w.subresource == status && !w.kind.hasStatus:
+		return nil, fmt.Errorf("%w: %s has no status subresource; enable it, or set the status with Write", ErrInvalid, w.kind.Kind)
+	}
+	if w.mode == ModeApply {
+		release, err := objectTurns.take(ctx, w.target.GetUID())
+		if err != nil {
+			return nil, err
+		}
+		defer release()
+	}
+
+	// The caller's copy is no base for a write. It may be stale, lack its
+	// managedFields, or have lost the fields that its Go type does not know.
+	live, err := w.read(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if w.isStale(live) {
+		w.counters.conflicts.Inc()
+		return nil, ErrStale
+	}
+	var p *plan
+	stored, err := w.retry(ctx, live, func(live *unstructured.Unstructured) (_ *unstructured.Unstructured, err error) {
+		if p, err = edit(w, live); err != nil {
+			return nil, err
+		}
+		return w.send(ctx, live, p)
+	})
+	if err != nil || p.declaration == nil || w.applies(p) {
+		return stored, err
+	}
+	return w.record(ctx, stored, p)
+}
+
+// applies reports whether the plan goes out as a server-side apply.
+func (w *write) applies(p *plan) bool {
+	return w.mode == ModeApply && p.declaration != nil && !p.leavesNull
+}
+
+func (w *write) send(ctx context.Context, live *unstructured.Unstructured, p *plan) (*unstructured.Unstructured, error) {
+	if !w.applies(p) {
+		return w.replace(ctx, live, p.result, w.subresource)
+	}
+	migrated, err := w.migrate(ctx, live)
+	if err != nil || p.changesNothing {
+		return migrated, err
+	}
+	return w.apply(ctx, migrated, p.object)
+}
+
+func (w *write) isStale(live *unstructured.Unstructured) bool {
+	return w.guarded && live.GetResourceVersion() != w.target.GetResourceVersion()
+}
+
+// retry makes attempts, each from a fresh read, until one does not conflict.
+func (w *write) retry(ctx context.Context, live *unstructured.Unstructured, attempt func(live *unstructured.Unstructured) (*unstructured.Unstructured, error)) (*unstructured.Unstructured, error) {
+	backoff := wait.Backoff{Duration: 5 * time.Millisecond, Factor: 2, Jitter: 1, Steps: maxAttempts, Cap: 250 * time.Millisecond}
+	for attempts := 1; ; attempts++ {
+		stored, refusal := attempt(live)
+		// A write to an object that is gone fails in one of these three ways,
+		// depending on the kind and the verb. Only a read tells for sure.
+		if !apierrors.IsConflict(refusal) && !apierrors.IsInvalid(refusal) && !apierrors.IsNotFound(refusal) {
+			return stored, refusal
+		}
+		select {
+		case <-time.After(backoff.Step()):
+		case <-ctx.Done():
+			return nil, fmt.Errorf("%w after: %w", ctx.Err(), refusal)
+		}
+		var err error
+		if live, err = w.read(ctx); err != nil {
+			return nil, err
+		}
+		if !apierrors.IsConflict(refusal) {
+			return nil, refusal
+		}
+		w.counters.conflicts.Inc()
+		switch {
+		case w.isStale(live):
+			return nil, ErrStale
+		case attempts == maxAttempts:
+			return nil, fmt.Errorf("%w: %w", ErrContended, refusal)
+		}
+		w.counters.retries.Inc()
+	}
+}

@@ -1,0 +1,137 @@
+package apply
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"reflect"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/json"
+	"k8s.io/client-go/tools/cache"
+)
+
+// A Writer writes objects of one resource as one [Manager]. It is safe for
+// concurrent use. Its methods return the object as it was stored, and never
+// change their arguments.
+type Writer[T metav1.Object] struct {
+	manager  *Manager
+	resource schema.GroupVersionResource
+}
+
+// For returns the manager's Writer for a resource. T is the pointer type of the
+// results, such as *appsv1.Deployment or *unstructured.Unstructured. It needs no
+// scheme.
+func For[T metav1.Object](manager *Manager, resource schema.GroupVersionResource) *Writer[T] {
+	return &Writer[T]{manager: manager, resource: resource}
+}
+
+// A WriteOption changes one write.
+type WriteOption func(*write)
+
+// IfUnchanged guards a write against a stale read: it fails with [ErrStale]
+// unless the object still has the resourceVersion of the copy that was passed.
+// Use it when what you write was computed from what you read.
+func IfUnchanged() WriteOption {
+	return func(w *write) { w.guarded = true }
+}
+
+// Create creates the object that desired describes, and fails if it exists. The
+// manager then holds the fields of desired, and not their defaults, as if it had
+// set them with [Writer.Write].
+func (w *Writer[T]) Create(ctx context.Context, desired Desired) (T, error) {
+	content, err := decodeDesired(desired)
+	if err != nil {
+		var none T
+		return none, fmt.Errorf("create %s: %w", w.resource.GroupResource(), err)
+	}
+	return w.run(ctx, "create", content.object, func(write *write) (*unstructured.Unstructured, error) {
+		return write.create(ctx, content)
+	})
+}
+
+// Write makes desired all that the manager holds on obj, outside its status. If
+// the resource has no status subresource, status is a field like any other.
+func (w *Writer[T]) Write(ctx context.Context, obj metav1.Object, desired Desired, options ...WriteOption) (T, error) {
+	return w.change(ctx, "write", obj, "", options, declareDesired(desired))
+}
+
+// WriteStatus makes the status of desired all that the manager holds in the
+// status of obj. That goes for its conditions too: one that it set before and
+// that desired leaves out is removed.
+func (w *Writer[T]) WriteStatus(ctx context.Context, obj metav1.Object, desired Desired, options ...WriteOption) (T, error) {
+	return w.change(ctx, "write the status of", obj, status, options, declareDesired(desired))
+}
+
+// SetCondition adds or replaces one condition in status.conditions, and keeps the
+// rest of the status. While the condition's status stays the same, so does its
+// lastTransitionTime. Otherwise that is the one given, or now.
+func (w *Writer[T]) SetCondition(ctx context.Context, obj metav1.Object, condition metav1.Condition, options ...WriteOption) (T, error) {
+	return w.change(ctx, fmt.Sprintf("set condition %q on", condition.Type), obj, status, options, setCondition(condition))
+}
+
+// RemoveCondition removes the condition of the given type, whoever set it. It
+// succeeds if there is none.
+func (w *Writer[T]) RemoveCondition(ctx context.Context, obj metav1.Object, conditionType string, options ...WriteOption) (T, error) {
+	return w.change(ctx, fmt.Sprintf("remove condition %q from", conditionType), obj, status, options, removeCondition(conditionType))
+}
+
+func (w *Writer[T]) change(ctx context.Context, verb string, obj metav1.Object, subresource string, options []WriteOption, edit edit) (T, error) {
+	if isNil(obj) {
+		var none T
+		return none, fmt.Errorf("%s %s: %w: the object is nil", verb, w.resource.GroupResource(), ErrInvalid)
+	}
+	return w.run(ctx, verb, obj, func(write *write) (*unstructured.Unstructured, error) {
+		write.subresource = subresource
+		for _, option := range options {
+			option(write)
+		}
+		return write.change(ctx, edit)
+	})
+}
+
+// run does what every verb needs around its requests: the schema, the result's
+// type, and an error that names the object.
+func (w *Writer[T]) run(ctx context.Context, verb string, obj metav1.Object, do func(*write) (*unstructured.Unstructured, error)) (result T, err error) {
+	w.manager.counters.writes.Inc()
+	withSchemaSince := func(notBefore time.Time) (*unstructured.Unstructured, error) {
+		write, err := w.manager.newWrite(ctx, w.resource, obj, notBefore)
+		if err != nil {
+			return nil, err
+		}
+		return do(write)
+	}
+	start := time.Now()
+	stored, err := withSchemaSince(start.Add(-kindLifetime))
+	if errors.Is(err, ErrInvalid) {
+		// The CRD may have changed since its schema was loaded.
+		stored, err = withSchemaSince(start)
+	}
+	if err == nil {
+		result, err = convert[T](stored)
+	}
+	if err != nil {
+		return result, fmt.Errorf("%s %s %q as %s: %w", verb, w.resource.GroupResource(), cache.MetaObjectToName(obj), w.manager.name, err)
+	}
+	return result, nil
+}
+
+func convert[T metav1.Object](stored *unstructured.Unstructured) (T, error) {
+	var result, none T
+	data, err := stored.MarshalJSON()
+	if err == nil {
+		err = json.Unmarshal(data, &result)
+	}
+	if err != nil {
+		return none, fmt.Errorf("the object was written, but does not decode as %s: %w", reflect.TypeFor[T](), err)
+	}
+	return result, nil
+}
+
+func isNil(obj metav1.Object) bool {
+	value := reflect.ValueOf(obj)
+	return !value.IsValid() || value.Kind() == reflect.Pointer && value.IsNil()
+}

@@ -1,0 +1,41 @@
+// Package reservation adds and removes consumers in a ResourceClaim's
+// status.reservedFor, safely, from a stale copy of the claim, and from many
+// goroutines and processes at once.
+//
+// Make one [Client] for the process, and call [Client.Reserve] and
+// [Client.Release]. Both can be repeated. The copy of the claim that you pass
+// says which claim you mean (its UID) and which devices you expect (its
+// allocation); the rest of it may be out of date.
+//
+// # How it writes
+//
+// Calls for one claim queue up, and go out together: one read, then one
+// strategic merge patch with as many of them as fit. The patch names only its
+// own entries and always carries the claim's UID, so processes do not overwrite
+// each other and a re-created claim is never touched. The server has no guard
+// for the allocation, so it is checked in the answer, and an entry that landed
+// on other devices is taken out again.
+//
+// # Outcomes
+//
+// The server answers nearly every refusal with 422. Here they are separate
+// errors, such as [ErrFull] and [ErrReallocated]; test for them with
+// [errors.Is].
+//
+// A patch that times out may have been stored all the same, so the claim is
+// read back, even when the caller's context is over. A nil error means that the
+// change is stored, [ErrUnknown] that there was no way to tell, and any other
+// error that it is not.
+//
+// # Rights
+//
+// The caller needs get on resourceclaims, patch on resourceclaims/status and,
+// cluster-wide, patch on resourceclaims/binding. The repository has a manifest
+// in examples/reservation-rbac.yaml.
+//
+// # On an unmodified server
+//
+// Outcomes are the same. But there, simultaneous patches of one claim race each
+// other, and slow down to the point of timing out when there are hundreds. A
+// Client keeps one patch per claim in flight, so share it.
+package reservation

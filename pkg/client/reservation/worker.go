@@ -1,0 +1,160 @@
+package reservation
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/wait"
+	resourceclient "k8s.io/client-go/kubernetes/typed/resource/v1"
+)
+
+// requestTimeout keeps a connection that hangs from blocking a claim for ever.
+// It is longer than the 34 seconds after which the server gives up on a patch.
+const requestTimeout = 40 * time.Second
+
+// backoff spaces the rounds that follow a transient failure.
+var backoff = wait.Backoff{Duration: 20 * time.Millisecond, Factor: 2, Jitter: 1, Steps: maxFailures, Cap: 500 * time.Millisecond}
+
+// A worker serves the requests for one claim, in rounds of one read and one
+// patch. A patch that fails leaves its requests open, so the read of the next
+// round both explains a refusal and reads back after a timeout.
+type worker struct {
+	claims  resourceclient.ResourceClaimInterface
+	id      claimID
+	options Options
+	backoff wait.Backoff
+
+	// open holds the unfinished requests, oldest first.
+	open []*request
+}
+
+func newWorker(claims resourceclient.ResourceClaimInterface, id claimID, options Options) *worker {
+	return &worker{claims: claims, id: id, options: options, backoff: backoff}
+}
+
+// take adds new requests to the open ones, and forgets those that are over.
+func (w *worker) take(arrived []*request) {
+	w.open = slices.DeleteFunc(append(w.open, arrived...), func(r *request) bool {
+		r.dropIfAbandoned()
+		return r.finished
+	})
+}
+
+func (w *worker) round() {
+	before, err := w.read()
+	if err != nil {
+		w.readFailed(err)
+		return
+	}
+	batch := before.plan(w.open)
+	if len(batch) == 0 {
+		return
+	}
+	after, err := w.patch(batch)
+	if err != nil {
+		w.patchFailed(batch, err)
+		return
+	}
+	w.backoff = backoff
+	for _, r := range batch {
+		r.sent = true
+		action := r.action
+		if after.judge(r); !r.finished && r.action == action {
+			r.fail(errOverridden)
+		}
+	}
+}
+
+func (w *worker) read() (snapshot, error) {
+	ctx, cancel := outlive(w.open, w.options.Grace)
+	defer cancel()
+	claim, err := w.claims.Get(ctx, w.id.Name, metav1.GetOptions{})
+	switch {
+	case apierrors.IsNotFound(err):
+		return snapshot{gone: ErrDeleted}, nil
+	case err != nil:
+		return snapshot{}, err
+	case claim.UID != w.id.uid:
+		return snapshot{gone: ErrReplaced}, nil
+	}
+	return snapshot{claim: claim}, nil
+}
+
+func (w *worker) readFailed(err error) {
+	if classify(err) != transient {
+		for _, r := range w.open {
+			r.refuse(refusal(err))
+		}
+		return
+	}
+	for _, r := range w.open {
+		r.fail(err)
+		r.giveUpIfExhausted()
+	}
+	time.Sleep(w.backoff.Step())
+}
+
+func (w *worker) patch(batch []*request) (snapshot, error) {
+	body, err := encodePatch(w.id.uid, batch)
+	if err != nil {
+		return snapshot{}, err
+	}
+	// An answer is surer than a read-back, so a patch that nobody waits for any
+	// more still gets a moment. Most of the grace period is kept for the read.
+	linger := w.options.Grace / 10
+	if slices.ContainsFunc(batch, func(r *request) bool { return r.action == undo }) {
+		linger = w.options.Grace
+	}
+	ctx, cancel := outlive(batch, linger)
+	defer cancel()
+	claim, err := w.claims.Patch(ctx, w.id.Name, types.StrategicMergePatchType, body, metav1.PatchOptions{FieldManager: w.options.FieldManager}, "status")
+	return snapshot{claim: claim}, err
+}
+
+func (w *worker) patchFailed(batch []*request, err error) {
+	failure := classify(err)
+	for _, r := range batch {
+		if failure == transient {
+			r.sent = true
+		} else {
+			r.notStored()
+		}
+		switch {
+		case failure == transient, failure == overtaken:
+			r.fail(err)
+		case failure == refused && len(batch) > 1:
+			r.alone = true
+		default:
+			r.refuse(refusal(err))
+		}
+	}
+	if failure == transient {
+		time.Sleep(w.backoff.Step())
+	}
+}
+
+// outlive returns the context for a round trip on behalf of several callers. No
+// one of them can cancel it: it ends a while after the last has left.
+func outlive(requests []*request, linger time.Duration) (context.Context, context.CancelFunc) {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(requests[0].ctx), requestTimeout)
+	requests = slices.Clone(requests)
+	go func() {
+		for _, r := range requests {
+			select {
+			case <-r.ctx.Done():
+			case <-ctx.Done():
+				return
+			}
+		}
+		select {
+		case <-time.After(linger):
+			cancel()
+		case <-ctx.Done():
+		}
+	}()
+	return ctx, cancel
+}
