@@ -54,9 +54,8 @@ type change struct {
 
 func newRefresher(client kubernetes.Interface, pods coreinformers.PodInformer) (*refresher, error) {
 	// The informer is not the server's shared one, whose sync would hold up readiness.
-	informer := appsinformers.NewTypedDaemonSetInformer(client, metav1.NamespaceAll, 0, appsinformers.DaemonSetIndexers{
-		cache.NamespaceIndex: func(ds *appsv1.DaemonSet) ([]string, error) { return []string{ds.Namespace}, nil },
-	})
+	informer := cache.NewTypedSharedIndexInformer[*appsv1.DaemonSet](appsinformers.NewDaemonSetInformer(
+		client, metav1.NamespaceAll, 0, cache.Indexers{cache.NamespaceIndex: cache.MetaNamespaceIndexFunc}))
 	if err := informer.SetTransform(trim); err != nil {
 		return nil, err
 	}
