@@ -85,7 +85,20 @@ func update(ctx context.Context, p Program) (string, error) {
 	if err := m.compile(ctx, p, next, nil); err != nil {
 		return "", err
 	}
-	return target, os.Rename(next, target)
+	if err := os.Rename(next, target); err != nil {
+		return "", err
+	}
+	return target, p.linkAlias(filepath.Dir(target))
+}
+
+func (p Program) linkAlias(dir string) error {
+	if p.Alias == "" {
+		return nil
+	}
+	if err := os.Symlink(p.Name(), filepath.Join(dir, p.Alias)); !errors.Is(err, fs.ErrExist) {
+		return err
+	}
+	return nil
 }
 
 // lock polls, because a blocking lock cannot be cancelled.

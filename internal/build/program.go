@@ -8,6 +8,8 @@ const modulePath = "github.com/truescale/truescale"
 type Program struct {
 	// Path is the binary's place below the output folder, with slashes.
 	Path string
+	// Alias, if set, is a second name that the binary needs in the same folder.
+	Alias string
 
 	pkg string
 	// stock programs hold none of our code, and carry Kubernetes' plain version.
@@ -18,7 +20,8 @@ type Program struct {
 var (
 	APIServer = Program{Path: "bin/kube-apiserver", pkg: modulePath + "/cmd/kube-apiserver"}
 	Truescale = Program{Path: "bin/truescale", pkg: modulePath + "/cmd/truescale"}
-	Plugin    = Program{Path: "bin/kubectl-replicas", pkg: modulePath + "/cmd/kubectl-replicas"}
+	// kubectl asks the plugin's Alias for shell completions.
+	Plugin = Program{Path: "bin/kubectl-replicas", Alias: "kubectl_complete-replicas", pkg: modulePath + "/cmd/kubectl-replicas"}
 
 	Etcd              = Program{Path: "bin/etcd", pkg: "go.etcd.io/etcd/server/v3", stock: true}
 	Kubectl           = kubernetes("bin", "kubectl")
@@ -34,8 +37,15 @@ var Commands = []Program{Truescale, Plugin}
 // would hide the user's own.
 var Helpers = []Program{APIServer, Etcd, Kubectl, ControllerManager, Scheduler}
 
-// HelperDir is where an installation keeps the Helpers, below the prefix whose bin holds the Commands.
-const HelperDir = "libexec/truescale"
+// The layout of an installation, below the prefix whose bin holds the Commands.
+const (
+	// HelperDir holds the Helpers.
+	HelperDir = "libexec/truescale"
+	// ShareDir holds the Example.
+	ShareDir = "share/truescale"
+	// Example is the manifest that "truescale up" suggests.
+	Example = "examples/web.yaml"
+)
 
 // Name is the binary's file name.
 func (p Program) Name() string {

@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"github.com/truescale/truescale/internal/build"
 )
 
 // Command is a binary and the flags that it gets beside the control plane's own.
@@ -11,6 +13,28 @@ type Command struct {
 	Path string
 	// Flags replace the defaults of the same name.
 	Flags []string
+}
+
+// FindPrograms fills in the Path of each program that is to run and has none.
+func (o *Options) FindPrograms(controllers bool, find func(build.Program) (string, error)) error {
+	type slot struct {
+		program build.Program
+		command *Command
+	}
+	slots := []slot{{build.APIServer, &o.APIServer}, {build.Etcd, &o.Etcd}}
+	if controllers {
+		slots = append(slots, slot{build.ControllerManager, &o.ControllerManager}, slot{build.Scheduler, &o.Scheduler})
+	}
+	for _, s := range slots {
+		if s.command.Path != "" {
+			continue
+		}
+		var err error
+		if s.command.Path, err = find(s.program); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // args merges the flags with the defaults. A default is dropped rather than followed by its

@@ -7,6 +7,8 @@ import (
 	"io"
 	"slices"
 	"sync"
+
+	"k8s.io/client-go/rest"
 )
 
 // Options says what to run. Etcd and APIServer are required.
@@ -25,7 +27,10 @@ type Options struct {
 	// Nodes is the number of simulated nodes to register.
 	Nodes int
 
-	// Starting, if set, is told of each part as it starts.
+	// Prepare, if set, runs once the API server is ready. The controllers start afterwards, so they
+	// know at once the resources that it adds.
+	Prepare func(context.Context, *rest.Config) error
+	// Starting, if set, is told of each part as it starts, from any goroutine.
 	Starting func(part string)
 }
 
@@ -94,6 +99,11 @@ func (c *ControlPlane) start(ctx context.Context) error {
 	}
 	if err := writeKubeconfig(c.Kubeconfig, c.APIServer.Config); err != nil {
 		return err
+	}
+	if c.opts.Prepare != nil {
+		if err := c.opts.Prepare(ctx, c.APIServer.Config); err != nil {
+			return err
+		}
 	}
 	if err := c.startControllers(ctx); err != nil {
 		return err

@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/discovery"
+	"k8s.io/client-go/rest"
 	"k8s.io/client-go/util/retry"
 	"sigs.k8s.io/controller-runtime/pkg/envtest"
 )
@@ -23,6 +24,10 @@ const (
 // InstallCRDs creates or updates the definitions, and waits until discovery lists every served
 // version. It does not change its arguments.
 func (e *Environment) InstallCRDs(ctx context.Context, crds ...*apiextensionsv1.CustomResourceDefinition) error {
+	return installCRDs(ctx, e.Config, crds)
+}
+
+func installCRDs(ctx context.Context, config *rest.Config, crds []*apiextensionsv1.CustomResourceDefinition) error {
 	if len(crds) == 0 || ctx.Err() != nil {
 		return ctx.Err()
 	}
@@ -32,18 +37,18 @@ func (e *Environment) InstallCRDs(ctx context.Context, crds ...*apiextensionsv1.
 		for _, crd := range crds {
 			copies = append(copies, crd.DeepCopy())
 		}
-		return envtest.CreateCRDs(e.Config, copies)
+		return envtest.CreateCRDs(config, copies)
 	})
 	if err != nil {
 		return err
 	}
-	return e.awaitServed(ctx, crds)
+	return awaitServed(ctx, config, crds)
 }
 
 // awaitServed asks aggregated discovery, which kubectl and REST mappers read. It lags behind the
 // discovery that envtest waits for.
-func (e *Environment) awaitServed(ctx context.Context, crds []*apiextensionsv1.CustomResourceDefinition) error {
-	client, err := discovery.NewDiscoveryClientForConfig(e.Config)
+func awaitServed(ctx context.Context, config *rest.Config, crds []*apiextensionsv1.CustomResourceDefinition) error {
+	client, err := discovery.NewDiscoveryClientForConfig(config)
 	if err != nil {
 		return err
 	}

@@ -2,7 +2,6 @@ package testenv
 
 import (
 	"context"
-	"errors"
 	"os/exec"
 	"path/filepath"
 	"testing"
@@ -54,15 +53,12 @@ func New(ctx context.Context, opts Options) (*Environment, error) {
 	if err != nil {
 		return nil, err
 	}
+	planeOptions.Prepare = func(ctx context.Context, admin *rest.Config) error { return installCRDs(ctx, admin, crds) }
 	plane, err := controlplane.Start(ctx, planeOptions)
 	if err != nil {
 		return nil, err
 	}
-	env := &Environment{Config: rest.CopyConfig(plane.APIServer.Config), Kubeconfig: plane.Kubeconfig, opts: opts, plane: plane}
-	if err := env.InstallCRDs(ctx, crds...); err != nil {
-		return nil, errors.Join(err, env.Stop())
-	}
-	return env, nil
+	return &Environment{Config: rest.CopyConfig(plane.APIServer.Config), Kubeconfig: plane.Kubeconfig, opts: opts, plane: plane}, nil
 }
 
 // Stop ends every program and removes all data. If one had crashed, the error says which, with the

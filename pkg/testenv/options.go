@@ -74,19 +74,11 @@ func (o Options) controlPlane(ctx context.Context) (controlplane.Options, error)
 	plane.APIServer.Flags = o.serverFlags()
 	plane.ControllerManager.Flags = o.ControllerManagerFlags
 
-	paths := map[build.Program]*string{build.Etcd: &plane.Etcd.Path}
-	if o.Controllers {
-		paths[build.ControllerManager] = &plane.ControllerManager.Path
-		paths[build.Scheduler] = &plane.Scheduler.Path
-	}
-	for program, path := range paths {
-		if *path, err = o.program(ctx, program); err != nil {
-			return plane, err
-		}
-	}
-	return plane, nil
+	err = plane.FindPrograms(o.Controllers, func(p build.Program) (string, error) { return o.program(ctx, p) })
+	return plane, err
 }
 
+// server is the path of the API server, or empty for the usual one.
 func (o Options) server(ctx context.Context) (string, error) {
 	own := o.ServerPackage != "" || o.ServerBinary != ""
 	switch {
@@ -103,7 +95,7 @@ func (o Options) server(ctx context.Context) (string, error) {
 		}
 		return build.Ensure(ctx, program)
 	default:
-		return o.program(ctx, build.APIServer)
+		return "", nil
 	}
 }
 
