@@ -1,0 +1,49 @@
+package main
+
+import (
+	"io/fs"
+	"path"
+	"slices"
+
+	"github.com/truescale/truescale/internal/build"
+)
+
+// entry is one file of an installation or an archive.
+type entry struct {
+	// name is its path there, with slashes.
+	name string
+	// source is the file to copy. Without one, the entry is a symbolic link to link.
+	source string
+	link   string
+	mode   fs.FileMode
+}
+
+func document(name, source string) entry {
+	return entry{name: name, source: source, mode: 0o644}
+}
+
+// programs builds the whole set and lays it out. An installation and a release have the same layout,
+// so that "truescale up" finds its programs in both.
+func programs(compile func(build.Program) (string, error)) ([]entry, error) {
+	var entries []entry
+	for _, p := range slices.Concat(build.Helpers, build.Commands) {
+		source, err := compile(p)
+		if err != nil {
+			return nil, err
+		}
+		dir := build.HelperDir
+		if slices.Contains(build.Commands, p) {
+			dir = "bin"
+		}
+		entries = append(entries, binary(dir, p, source)...)
+	}
+	return entries, nil
+}
+
+func binary(dir string, p build.Program, source string) []entry {
+	entries := []entry{{name: path.Join(dir, p.Name()), source: source, mode: 0o755}}
+	if p.Alias != "" {
+		entries = append(entries, entry{name: path.Join(dir, p.Alias), link: p.Name(), mode: 0o777})
+	}
+	return entries
+}

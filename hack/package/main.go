@@ -1,0 +1,52 @@
+// The package command lays the programs out for users. Run it from the root of the checkout:
+//
+//	package install PREFIX            copy this machine's build below PREFIX
+//	package release GOOS GOARCH       write archives, a krew manifest and checksums to _output/release
+//	package server GOOS GOARCH FILE   write a static kube-apiserver, for an image
+//
+// An empty GOOS or GOARCH means this machine's.
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"runtime"
+
+	"github.com/truescale/truescale/internal/build"
+)
+
+func main() {
+	if err := run(context.Background(), os.Args[1:]); err != nil {
+		fmt.Fprintln(os.Stderr, "error:", err)
+		os.Exit(1)
+	}
+}
+
+func run(ctx context.Context, args []string) error {
+	switch {
+	case len(args) == 2 && args[0] == "install":
+		return install(ctx, args[1])
+	case len(args) == 3 && args[0] == "release":
+		return release(ctx, platformOf(args[1], args[2]))
+	case len(args) == 4 && args[0] == "server":
+		target := platformOf(args[1], args[2])
+		return build.Release(ctx, build.APIServer, target.os, target.arch, args[3])
+	default:
+		return errors.New("usage: package install PREFIX | release GOOS GOARCH | server GOOS GOARCH FILE")
+	}
+}
+
+type platform struct {
+	os, arch string
+}
+
+func platformOf(goos, goarch string) platform {
+	return platform{os: cmp.Or(goos, runtime.GOOS), arch: cmp.Or(goarch, runtime.GOARCH)}
+}
+
+func (p platform) String() string {
+	return p.os + "-" + p.arch
+}

@@ -1,0 +1,83 @@
+package main
+
+import (
+	"context"
+	"crypto/sha256"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/truescale/truescale/internal/build"
+)
+
+const (
+	releaseDir = "_output/release"
+	tag        = "v" + build.Version
+	extension  = ".tar.gz"
+)
+
+// release adds one platform to the release folder. The manifest and the checksums cover every
+// platform of this version that is there.
+func release(ctx context.Context, target platform) error {
+	if target.os != "linux" && target.os != "darwin" {
+		return fmt.Errorf("there is no release for GOOS=%s: choose linux or darwin", target.os)
+	}
+	built := func(p build.Program) string { return filepath.Join("_output", "static", target.String(), p.Name()) }
+	set, err := programs(func(p build.Program) (string, error) {
+		fmt.Println("building", built(p))
+		return built(p), build.Release(ctx, p, target.os, target.arch, built(p))
+	})
+	if err != nil {
+		return err
+	}
+	docs, err := filepath.Glob("docs/*.md")
+	if err != nil {
+		return err
+	}
+	for _, name := range append(docs, "LICENSE", "README.md", "CHANGELOG.md", build.Example) {
+		set = append(set, document(name, name))
+	}
+	// krew refuses an archive that holds a link, so the plugin goes without its alias.
+	plugin := []entry{binary("", build.Plugin, built(build.Plugin))[0], document("LICENSE", "LICENSE")}
+
+	if err := os.MkdirAll(releaseDir, 0o755); err != nil {
+		return err
+	}
+	top := archivePrefix(build.Truescale) + target.String()
+	if err := writeArchive(filepath.Join(releaseDir, top+extension), top, set); err != nil {
+		return err
+	}
+	if err := writeArchive(filepath.Join(releaseDir, archivePrefix(build.Plugin)+target.String()+extension), "", plugin); err != nil {
+		return err
+	}
+	return writeIndexes(releaseDir)
+}
+
+func archivePrefix(p build.Program) string {
+	return p.Name() + "-" + tag + "-"
+}
+
+// writeIndexes writes the krew manifest, and checksums in the format of sha256sum.
+func writeIndexes(dir string) error {
+	archives, err := filepath.Glob(filepath.Join(dir, "*-"+tag+"-*"+extension))
+	if err != nil {
+		return err
+	}
+	var checksums strings.Builder
+	manifest := newKrewManifest()
+	for _, archive := range archives {
+		hash := sha256.New()
+		if err := copyFile(hash, archive); err != nil {
+			return err
+		}
+		name, sum := filepath.Base(archive), fmt.Sprintf("%x", hash.Sum(nil))
+		fmt.Fprintf(&checksums, "%s  %s\n", sum, name)
+		manifest.add(name, sum)
+		fmt.Println("packaged", archive)
+	}
+	if err := manifest.write(dir); err != nil {
+		return err
+	}
+	return os.WriteFile(filepath.Join(dir, "checksums.txt"), []byte(checksums.String()), 0o644)
+}
