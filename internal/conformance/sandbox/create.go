@@ -33,8 +33,10 @@ func (s *Sandbox) create(ctx context.Context, resource schema.GroupVersionResour
 	object := &unstructured.Unstructured{Object: content}
 	object.SetLabels(map[string]string{Label: s.Namespace()})
 	made := clusterObject{resource, object.GetName()}
-	if err := s.checkRemovable(ctx, made); err != nil {
-		return fmt.Errorf("not creating %s, because it could not be removed again: %w", made, refusal(err))
+	if err := s.checkRemovable(ctx, made); apierrors.IsForbidden(err) {
+		return fmt.Errorf("%w to clean up, so nothing was made: %w", workload.ErrRefused, err)
+	} else if err != nil {
+		return fmt.Errorf("creating %s: %w", made, err)
 	}
 
 	// An interrupt must not leave it open whether the object exists.

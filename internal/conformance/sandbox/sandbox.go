@@ -90,6 +90,15 @@ func Open(ctx context.Context, config *rest.Config, options Options) (*Sandbox, 
 // Namespace returns the name of the scratch namespace.
 func (s *Sandbox) Namespace() string { return "truescale-check-" + s.id }
 
+// ServerVersion returns the version that the server reports, or "unknown".
+func (s *Sandbox) ServerVersion() string {
+	version, err := s.discovery.ServerVersion()
+	if err != nil {
+		return "unknown"
+	}
+	return version.GitVersion
+}
+
 // group returns the API group of the sandbox's custom kinds.
 func (s *Sandbox) group() string { return s.Namespace() + ".example.com" }
 

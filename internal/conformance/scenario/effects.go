@@ -89,8 +89,7 @@ func Recorded(o workload.Outcome) error {
 		same("what the entry holds", list(entry.Fields()), o.Ref.Kind.OwnedPath().String()))
 }
 
-// Stamped wants the writer's entry to carry the time of the write. The server's
-// clock is known only from the object's creation, a moment earlier.
+// Stamped wants the writer's entry to carry the time of the write.
 func Stamped(o workload.Outcome) error {
 	entry, err := writersEntry(o)
 	if err != nil {
@@ -99,7 +98,7 @@ func Stamped(o workload.Outcome) error {
 	if entry.Time.IsZero() {
 		return fmt.Errorf("the entry of %s has no time, want the time of the write", entry.Owner())
 	}
-	if entry.Time.Sub(o.After.Object().GetCreationTimestamp().Time).Abs() > 10*time.Minute {
+	if !o.After.JustNow(entry.Time) {
 		return fmt.Errorf("the entry of %s has the time %s, want the time of the write", entry.Owner(), entry.Time.Format(time.RFC3339))
 	}
 	return nil
@@ -128,12 +127,9 @@ func OthersKept(o workload.Outcome) error {
 	return nil
 }
 
-// maxUpdaters is the server's limit on Update entries.
-const maxUpdaters = 10
-
 // Capped wants the oldest Update entries merged, so that ten remain.
 func Capped(o workload.Outcome) error {
-	if err := same("the number of Update entries", o.After.Updaters(), maxUpdaters); err != nil {
+	if err := same("the number of Update entries", o.After.Updaters(), workload.MaxUpdaters); err != nil {
 		return err
 	}
 	if !slices.ContainsFunc(o.After.Entries(), func(e workload.Entry) bool { return e.Owner() == workload.AncientChanges }) {

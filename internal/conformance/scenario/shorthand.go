@@ -56,7 +56,7 @@ func badCounts(counts ...workload.Value) []Step {
 // crowd returns steps after which the object has as many updaters as it may.
 func crowd() []Step {
 	steps := []Step{Accepted(deploy(1))}
-	for i := range maxUpdaters {
+	for i := range workload.MaxUpdaters {
 		steps = append(steps, Accepted(workload.Label(fmt.Sprint("editor-", i))))
 	}
 	return steps

@@ -20,6 +20,9 @@ const (
 	AncientChanges = "ancient-changes"
 )
 
+// MaxUpdaters is the server's limit on Update entries.
+const MaxUpdaters = 10
+
 // ErrUnreadable says that the server wrote managedFields that older clients
 // cannot decode. Unlike other errors, it is a fault of the server.
 var ErrUnreadable = errors.New("structured-merge-diff v4 cannot decode managedFields")

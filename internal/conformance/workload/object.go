@@ -75,6 +75,9 @@ func (o *Object) try(ctx context.Context, w Write) (Outcome, error) {
 	return outcome, err
 }
 
+// State returns the state as of the last request.
+func (o *Object) State() State { return o.state }
+
 // Read returns the stored state, which is empty if there is no such object.
 func (o *Object) Read(ctx context.Context) (State, error) {
 	object, err := o.get(ctx, "")

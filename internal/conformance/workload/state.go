@@ -4,6 +4,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -70,6 +71,9 @@ func (s State) Entries() []Entry {
 	return slices.DeleteFunc(slices.Clone(s.entries), func(e Entry) bool { return e.foreign })
 }
 
+// ForeignEntries returns the number of entries that Entries leaves out.
+func (s State) ForeignEntries() int { return len(s.entries) - len(s.Entries()) }
+
 // Updaters returns the number of Update entries, those of controllers included.
 func (s State) Updaters() int {
 	n := 0
@@ -79,6 +83,12 @@ func (s State) Updaters() int {
 		}
 	}
 	return n
+}
+
+// JustNow reports whether a time could be that of a write to this object. The
+// server's clock is known only from the object's creation, a moment earlier.
+func (s State) JustNow(t time.Time) bool {
+	return t.Sub(s.Object().GetCreationTimestamp().Time).Abs() < 10*time.Minute
 }
 
 // Rest returns all that writes can set besides the count: the spec, and our
@@ -112,7 +122,7 @@ func theirs(metadata map[string]string) map[string]string {
 // Shared reports whether a controller has written to the object.
 func (s State) Shared() bool {
 	object := s.Object()
-	return slices.ContainsFunc(s.entries, func(e Entry) bool { return e.foreign }) ||
+	return s.ForeignEntries() > 0 ||
 		// An object without managedFields shows it only in its content.
 		s.Value(Path{"status", "observedGeneration"}) != Unset || s.Value(Path{"status", "conditions"}) != Unset ||
 		len(theirs(object.GetAnnotations()))+len(theirs(object.GetLabels()))+len(object.GetFinalizers()) > 0

@@ -1,0 +1,164 @@
+package history
+
+import (
+	"fmt"
+	"maps"
+	"math/rand/v2"
+	"slices"
+	"strings"
+
+	"github.com/truescale/truescale/internal/conformance/workload"
+)
+
+// length is the number of random writes after the object is made.
+const length = 7
+
+// Few managers and few counts, so that conflicts, shared ownership and writes
+// that change nothing are all common.
+var (
+	managers = []string{"gitops", "hpa", "ops"}
+	counts   = []workload.Value{"0", "1", "2", "3"}
+)
+
+// History is a sequence of writes. The first makes the object.
+type History struct {
+	Kind   workload.Kind
+	Writes []workload.Write
+}
+
+// Kinds returns the kinds that histories are made for.
+func Kinds() []workload.Kind {
+	return append(workload.Common(), workload.Atomic, workload.Versioned, workload.Renamed, workload.Nullable, workload.Required)
+}
+
+// Generate returns a history that depends on nothing but its arguments.
+func Generate(seed uint64, index int, kind workload.Kind) History {
+	g := generator{Rand: rand.New(rand.NewPCG(seed, uint64(index))), kind: kind}
+	writes := []workload.Write{g.creation()}
+	if g.percent(5) {
+		for i := range workload.MaxUpdaters - 1 {
+			writes = append(writes, workload.Label(fmt.Sprint("editor-", i)))
+		}
+	}
+	for range length - 1 {
+		if g.percent(60) {
+			writes = append(writes, g.scaleWrite())
+		} else {
+			writes = append(writes, g.mainWrite())
+		}
+	}
+	return History{Kind: kind, Writes: append(writes, g.scaleWrite())}
+}
+
+type generator struct {
+	*rand.Rand
+	kind workload.Kind
+}
+
+func (g generator) percent(p int) bool { return g.IntN(100) < p }
+
+func pick[T any](g generator, choices ...T) T { return choices[g.IntN(len(choices))] }
+
+// count returns a count, or with the given chance one of the alternatives.
+func (g generator) count(chance int, alternatives ...workload.Value) workload.Value {
+	if g.percent(chance) {
+		return pick(g, alternatives...)
+	}
+	return pick(g, counts...)
+}
+
+// version returns a version, if there is a choice.
+func (g generator) version(needScale bool) string {
+	if len(g.kind.Versions) == 1 {
+		return ""
+	}
+	usable := slices.DeleteFunc(slices.Clone(g.kind.Versions), func(v workload.Version) bool { return needScale && v.NoScale })
+	return pick(g, usable...).Name
+}
+
+// update returns a route other than apply: now and then one that the kind refuses.
+func (g generator) update() workload.Route {
+	for {
+		if route := pick(g, workload.Updates()...); g.kind.Serves(route) || g.percent(10) {
+			return route
+		}
+	}
+}
+
+func (g generator) manifest() workload.Write {
+	return workload.Manifest(pick(g, managers...), g.count(40, workload.Unset)).Through(g.version(false))
+}
+
+func (g generator) creation() workload.Write {
+	write := g.manifest()
+	switch {
+	case g.kind.Name == workload.Nullable.Name && g.percent(40):
+		write.Count = workload.Unset
+		return write.Via(workload.Create).With("spec.scaling", workload.Null)
+	case g.percent(10):
+		return workload.ClientSideApply(write.Count)
+	case g.percent(20):
+		return write.Via(workload.Create)
+	}
+	return write
+}
+
+func (g generator) scaleWrite() workload.Write {
+	write := workload.Scale(pick(g, managers...), workload.Unset).Through(g.version(true))
+	switch {
+	case g.percent(55):
+		write.Route, write.Count = g.update(), g.count(20, workload.Unset, workload.Null)
+	case g.kind.Atomic:
+		// A release has no twin here: the main resource would drop the siblings too.
+		write.Route, write.Count = workload.Apply, pick(g, counts...)
+	default:
+		write.Route, write.Count = workload.Apply, g.count(25, workload.Unset)
+	}
+	write.Force = write.Route == workload.Apply && g.percent(40)
+	write.DryRun = g.percent(10)
+
+	// One fault at a time: which of two is reported first is no guarantee.
+	switch roll := g.IntN(100); {
+	case roll < 3:
+		write.Count = workload.Replicas(-1)
+	case roll < 6:
+		write.Precondition, write.Force = workload.WrongUID, write.Route == workload.Apply
+	case roll < 25:
+		write.Precondition = pick(g, workload.StaleVersion, workload.CurrentVersion, workload.CurrentUID)
+	}
+	return write
+}
+
+// mainWrite returns a write that both twins get alike.
+func (g generator) mainWrite() workload.Write {
+	manager := pick(g, managers...)
+	switch roll := g.IntN(100); {
+	case roll < 50:
+		write := g.manifest().Tagged(pick(g, "1", "1", "2"))
+		write.Force = g.percent(35)
+		return write
+	case roll < 70:
+		return workload.Write{Manager: manager, Route: g.update(), Count: g.count(25, workload.Null), Version: g.version(false)}
+	case roll < 80:
+		return workload.Label(manager)
+	case roll < 93:
+		return g.edit(manager)
+	}
+	return workload.ClearManagedFields()
+}
+
+// edit writes a field near the count: a sibling, if the schema has one.
+func (g generator) edit(manager string) workload.Write {
+	if g.kind.Custom() {
+		holder, schema := g.kind.CountPath().Parent(), *g.kind.Schema
+		for _, key := range holder[1:] {
+			schema = schema.Properties[key]
+		}
+		for _, key := range slices.Sorted(maps.Keys(schema.Properties)) {
+			if schema.Properties[key].Type == "string" {
+				return workload.Edit(manager, strings.Join(holder, ".")+"."+key, pick[workload.Value](g, `"a"`, `"b"`))
+			}
+		}
+	}
+	return workload.Edit(manager, "spec.minReadySeconds", pick[workload.Value](g, "1", "2"))
+}
