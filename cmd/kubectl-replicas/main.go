@@ -1,0 +1,15 @@
+// Command kubectl-replicas is a kubectl plugin that shows, sets and hands over a workload's replica count.
+package main
+
+import (
+	"os"
+
+	// kubectl knows these authentication providers, so a kubeconfig may name them.
+	_ "k8s.io/client-go/plugin/pkg/client/auth"
+
+	"github.com/truescale/truescale/internal/plugin"
+)
+
+func main() {
+	os.Exit(plugin.Main(os.Args))
+}

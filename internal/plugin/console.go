@@ -1,0 +1,143 @@
+package plugin
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"os"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+	"time"
+	"unicode"
+
+	"golang.org/x/term"
+)
+
+// console prints results on stdout, and progress, warnings and errors on stderr. On a terminal, progress
+// is a block of lines that is redrawn in place below everything else. It is safe for concurrent use.
+type console struct {
+	stdout, stderr io.Writer
+	// size returns the terminal's size. It is nil if stderr is none.
+	size func() (width, height int)
+	// close stops the clock of the live lines.
+	close func()
+
+	mu    sync.Mutex
+	live  []liveLine
+	drawn int
+}
+
+type liveLine struct {
+	key, text string
+	since     time.Time
+}
+
+func newConsole(stdout, stderr *os.File) *console {
+	c := &console{stdout: stdout, stderr: stderr, close: func() {}}
+	fd := int(stderr.Fd())
+	if !term.IsTerminal(fd) || os.Getenv("TERM") == "dumb" {
+		return c
+	}
+	c.size = func() (int, int) {
+		if width, height, err := term.GetSize(fd); err == nil && width > 1 && height > 1 {
+			return width, height
+		}
+		return 80, 24
+	}
+	ctx, cancel := context.WithCancel(context.Background())
+	c.close = cancel
+	go c.tick(ctx)
+	return c
+}
+
+func (c *console) tick(ctx context.Context) {
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-time.After(time.Second / 2):
+			c.redraw(func() {})
+		}
+	}
+}
+
+// printf prints one line of a result.
+func (c *console) printf(format string, args ...any) {
+	c.redraw(func() { fmt.Fprintln(c.stdout, escape(fmt.Sprintf(format, args...))) })
+}
+
+// notef prints one line on stderr.
+func (c *console) notef(format string, args ...any) {
+	c.redraw(func() { fmt.Fprintln(c.stderr, escape(fmt.Sprintf(format, args...))) })
+}
+
+func (c *console) warnf(format string, args ...any) {
+	c.notef("Warning: "+format, args...)
+}
+
+// HandleWarningHeader implements rest.WarningHandler.
+func (c *console) HandleWarningHeader(code int, _, message string) {
+	if code == 299 && message != "" {
+		c.warnf("%s", message)
+	}
+}
+
+// progress shows text as the present state of the work that key names.
+func (c *console) progress(key, text string) {
+	if c.size == nil {
+		c.notef("%s", text)
+		return
+	}
+	c.redraw(func() {
+		if i := slices.IndexFunc(c.live, func(l liveLine) bool { return l.key == key }); i >= 0 {
+			c.live[i].text = text
+		} else {
+			c.live = append(c.live, liveLine{key: key, text: text, since: time.Now()})
+		}
+	})
+}
+
+// endProgress takes the line of key off the terminal.
+func (c *console) endProgress(key string) {
+	c.redraw(func() { c.live = slices.DeleteFunc(c.live, func(l liveLine) bool { return l.key == key }) })
+}
+
+// redraw erases the live lines, calls change, and draws them again.
+func (c *console) redraw(change func()) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.drawn > 0 {
+		fmt.Fprintf(c.stderr, "\r\x1b[%dA\x1b[J", c.drawn)
+		c.drawn = 0
+	}
+	change()
+	if len(c.live) == 0 {
+		return
+	}
+	// To erase rows they must be counted, so lines are wrapped here, with the terminal's wrapping off.
+	width, height := c.size()
+	var rows []string
+	for _, line := range c.live {
+		text := fmt.Sprintf("[%s] %s", time.Since(line.since).Truncate(time.Second), escape(line.text))
+		for row := range slices.Chunk([]rune(text), width) {
+			rows = append(rows, string(row))
+		}
+	}
+	c.drawn = min(len(rows), height-1)
+	fmt.Fprintf(c.stderr, "\x1b[?7l%s\n\x1b[?7h", strings.Join(rows[:c.drawn], "\n"))
+}
+
+// escape spells out each character that a terminal would act on or hide, line breaks included.
+func escape(text string) string {
+	var escaped strings.Builder
+	for _, r := range text {
+		if unicode.IsGraphic(r) {
+			escaped.WriteRune(r)
+		} else {
+			escaped.WriteString(strings.Trim(strconv.QuoteRuneToASCII(r), "'"))
+		}
+	}
+	return escaped.String()
+}
