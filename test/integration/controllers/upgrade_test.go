@@ -1,0 +1,179 @@
+package controllers
+
+import (
+	"context"
+	"slices"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	policyv1 "k8s.io/api/policy/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
+	"k8s.io/apimachinery/pkg/util/version"
+	"k8s.io/apimachinery/pkg/watch"
+	"k8s.io/client-go/discovery"
+	"k8s.io/client-go/rest"
+	watchtools "k8s.io/client-go/tools/watch"
+
+	"github.com/truescale/truescale/internal/build"
+	"github.com/truescale/truescale/internal/controlplane"
+)
+
+// The steps follow one control plane from gates off, through a mixed fleet, to two servers with the
+// gates on. The controllers talk to the first server throughout.
+func TestUpgrade(t *testing.T) {
+	t.Parallel()
+	server := program(t, build.APIServer)
+	plane := startPlane(t, server("--feature-gates=DaemonSetScale=false,ScaleFieldManager=false"))
+	s := newSite(t, plane.APIServer.Config)
+	s.populate()
+	s.blockNewPods()
+	before := discover(t, plane.APIServer.Config)
+
+	t.Log("With the gates off, stock's faults show.")
+	s.checkStockFaults()
+
+	t.Log("A server that starts marks the failed budgets, and heeds its other flags as stock does.")
+	marks := s.watchBudgets()
+	second, err := plane.AddAPIServer(t.Context(), server("--runtime-config=apps/v1/statefulsets=false", "--emulated-version="+previousMinor(t, s)))
+	require.NoError(t, err)
+	s.awaitRefusingMarks(marks)
+	assert.Subset(t, discover(t, second.Config).appsNames(), []string{"deployments", "daemonsets/scale"})
+	assert.NotContains(t, discover(t, second.Config).appsNames(), "statefulsets")
+
+	t.Log("Once the controller's server has the gate on, the budgets work, and nothing else is new in discovery.")
+	require.NoError(t, plane.APIServer.Swap(t.Context(), server()))
+	s.awaitOutcome(fourReady)
+	after := discover(t, plane.APIServer.Config)
+	after.apps = slices.DeleteFunc(after.apps, isDaemonSetScale)
+	assert.Equal(t, before, after)
+
+	t.Log("With two servers, a change refuses evictions first and then settles.")
+	marks = s.watchBudgets()
+	s.addNode(5)
+	s.awaitRefusingMarks(marks)
+	s.awaitOutcome(fifthBlocked)
+	for i, f := range forms {
+		assert.Equal(t, fifthBlocked.allowed[i], s.evictAll(f, true), "evictions under %s", f.name)
+	}
+
+	t.Log("Without DaemonSets there is no daemonsets/scale.")
+	second.Kill()
+	require.NoError(t, second.Swap(t.Context(), server("--runtime-config=apps/v1/daemonsets=false")))
+	assert.Contains(t, discover(t, second.Config).appsNames(), "deployments")
+	assert.NotContains(t, discover(t, second.Config).appsNames(), "daemonsets/scale")
+}
+
+func (s *site) checkStockFaults() {
+	_, err := s.scale(s.client, forms[0].name)
+	assert.True(s.t, apierrors.IsNotFound(err), "want 404, got %v", err)
+
+	eventually(s.t, func(c *assert.CollectT) { s.checkFailed(c, "does not implement the scale subresource") })
+	for _, f := range countingForms {
+		assert.Zero(s.t, s.evictAll(f, false), "evictions under %s", f.name)
+	}
+
+	// The Deployment gets a namespace without the quota.
+	other := newSite(s.t, s.config)
+	assert.Empty(s.t, scaleEntries(other.autoscale(deployment)), "owners through /scale")
+	overwritten, err := other.deploy(deployment, `"replicas":1,`)
+	require.NoError(s.t, err)
+	assert.EqualValues(s.t, 1, replicasOf(s.t, overwritten))
+}
+
+// watchBudgets sees every version of the budgets from now on, also those that last a millisecond.
+func (s *site) watchBudgets() watch.Interface {
+	s.t.Helper()
+	budgets := s.client.PolicyV1().PodDisruptionBudgets(s.namespace)
+	list, err := budgets.List(s.t.Context(), metav1.ListOptions{})
+	require.NoError(s.t, err)
+	events, err := budgets.Watch(s.t.Context(), metav1.ListOptions{ResourceVersion: list.ResourceVersion})
+	require.NoError(s.t, err)
+	return events
+}
+
+// awaitRefusingMarks waits until each budget that needs a count has been marked and allowed nothing.
+func (s *site) awaitRefusingMarks(events watch.Interface) {
+	s.t.Helper()
+	waiting := sets.New[string]()
+	for _, f := range countingForms {
+		waiting.Insert(f.name)
+	}
+	ctx, cancel := context.WithTimeout(s.t.Context(), patience)
+	defer cancel()
+	_, err := watchtools.UntilWithoutRetry(ctx, events, func(event watch.Event) (bool, error) {
+		budget, ok := event.Object.(*policyv1.PodDisruptionBudget)
+		if !ok {
+			return false, apierrors.FromObject(event.Object)
+		}
+		if conditionOf(budget).Reason == recomputingReason {
+			assert.NotEqual(s.t, forms[0].name, budget.Name, "an integer minAvailable needs no mark")
+			if budget.Status.DisruptionsAllowed == 0 {
+				waiting.Delete(budget.Name)
+			}
+		}
+		return waiting.Len() == 0, nil
+	})
+	require.NoError(s.t, err, "not marked: %v", sets.List(waiting))
+}
+
+// served is the part of discovery that replacing the apps group's provider could disturb.
+type served struct {
+	groupsInOrder []string
+	// apps includes the storage version hashes.
+	apps []metav1.APIResource
+}
+
+func discover(t *testing.T, config *rest.Config) (found served) {
+	t.Helper()
+	client, err := discovery.NewDiscoveryClientForConfig(config)
+	require.NoError(t, err)
+	// Aggregated discovery gets its priorities a moment after the server is ready.
+	client.UseLegacyDiscovery = true
+	groups, err := client.ServerGroups()
+	require.NoError(t, err)
+	for _, group := range groups.Groups {
+		found.groupsInOrder = append(found.groupsInOrder, group.Name)
+	}
+	apps, err := client.ServerResourcesForGroupVersion("apps/v1")
+	require.NoError(t, err)
+	found.apps = apps.APIResources
+	return found
+}
+
+func (s served) appsNames() (names []string) {
+	for _, resource := range s.apps {
+		names = append(names, resource.Name)
+	}
+	return names
+}
+
+func previousMinor(t *testing.T, s *site) string {
+	t.Helper()
+	info, err := s.client.Discovery().ServerVersion()
+	require.NoError(t, err)
+	return version.MustParse(info.GitVersion).SubtractMinor(1).String()
+}
+
+// program builds p, and returns a function that gives its command with some flags.
+func program(t *testing.T, p build.Program) func(flags ...string) controlplane.Command {
+	t.Helper()
+	path, err := build.Ensure(t.Context(), p)
+	require.NoError(t, err)
+	return func(flags ...string) controlplane.Command { return controlplane.Command{Path: path, Flags: flags} }
+}
+
+func startPlane(t *testing.T, server controlplane.Command) *controlplane.ControlPlane {
+	t.Helper()
+	plane, err := controlplane.Start(t.Context(), controlplane.Options{
+		Etcd:              program(t, build.Etcd)(),
+		APIServer:         server,
+		ControllerManager: program(t, build.ControllerManager)("--horizontal-pod-autoscaler-sync-period=1s"),
+		Scheduler:         program(t, build.Scheduler)(),
+	})
+	require.NoError(t, err)
+	t.Cleanup(func() { assert.NoError(t, plane.Stop()) })
+	return plane
+}
