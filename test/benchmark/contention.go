@@ -1,0 +1,147 @@
+package main
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"net/http"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+	resourcev1 "k8s.io/api/resource/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/types"
+)
+
+const (
+	writersName = "16 writers on one /scale"
+	writers     = 16
+
+	reservationsName = "300 adds to one reservedFor"
+	reservations     = 300
+)
+
+func contentionRows() []row {
+	return []row{{name: writersName, run: runWriters}, {name: reservationsName, run: runReservations}}
+}
+
+func runWriters(ctx context.Context, s settings) error {
+	return withServers(ctx, func(servers [2]*server) error {
+		o := usual.object(0)
+		for _, on := range servers {
+			if err := on.do(ctx, o.create()); err != nil {
+				return err
+			}
+		}
+		var rates samples
+		var counter atomic.Int32
+		for round := range s.rounds {
+			for _, which := range inTurns(round) {
+				rate, err := writeTogether(ctx, servers[which], o, &counter, 2*s.turn)
+				if err != nil {
+					return err
+				}
+				rates.add(which, rate)
+			}
+		}
+		rates.print(writersName, "%.0f /s", target{atLeast: 4})
+		return nil
+	})
+}
+
+// writeTogether returns the writes per second that were answered while all writers were at work.
+func writeTogether(ctx context.Context, on *server, o object, counter *atomic.Int32, duration time.Duration) (float64, error) {
+	var group errgroup.Group
+	var stored atomic.Int32
+	end := time.Now().Add(duration)
+	for range writers {
+		group.Go(func() error {
+			for time.Now().Before(end) {
+				if err := on.do(ctx, putScale(o, int(counter.Add(1)))); err != nil {
+					return err
+				}
+				if time.Now().Before(end) {
+					stored.Add(1)
+				}
+			}
+			return nil
+		})
+	}
+	err := group.Wait()
+	return float64(stored.Load()) / duration.Seconds(), err
+}
+
+const (
+	claimPath = "/apis/resource.k8s.io/v1/namespaces/default/resourceclaims/shared"
+	claim     = `{"apiVersion":"resource.k8s.io/v1","kind":"ResourceClaim","metadata":{"name":"shared"},
+		"spec":{"devices":{"requests":[{"name":"gpu","exactly":{"deviceClassName":"gpu"}}]}}}`
+	allocation = `{"status":{"allocation":{"devices":{"results":[{"request":"gpu","driver":"gpu.example.com","pool":"pool","device":"gpu-0"}]}}}}`
+)
+
+func patchClaimStatus(body string) call {
+	return call{method: http.MethodPatch, path: claimPath + "/status", patch: types.StrategicMergePatchType, manager: "scheduler", body: []byte(body)}
+}
+
+// runReservations has one round only: the answers are exact on ours, and stock takes half a minute.
+func runReservations(ctx context.Context, _ settings) error {
+	fmt.Println(reservationsName)
+	for which, name := range serverNames {
+		err := withServer(ctx, which, func(on *server) error {
+			if err := on.do(ctx, apply(claimPath, "gitops", []byte(claim)), patchClaimStatus(allocation)); err != nil {
+				return err
+			}
+			start := time.Now()
+			accepted, refused, timedOut, err := reserveTogether(ctx, on)
+			elapsed := time.Since(start)
+			if err != nil {
+				return err
+			}
+			data, err := on.send(ctx, call{method: http.MethodGet, path: claimPath})
+			if err != nil {
+				return err
+			}
+			var stored resourcev1.ResourceClaim
+			if err := json.Unmarshal(data, &stored); err != nil {
+				return err
+			}
+
+			fmt.Printf("  %s: %d accepted, %d refused, %d timed out, %d stored, in %.1f s", name, accepted, refused, timedOut, len(stored.Status.ReservedFor), elapsed.Seconds())
+			if full := resourcev1.ResourceClaimReservedForMaxSize; which == ours {
+				fmt.Print("; ", verdict(fmt.Sprintf("exactly %d and %d", full, reservations-full), accepted == full && refused == reservations-full))
+			}
+			fmt.Println()
+			return nil
+		})
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func reserveTogether(ctx context.Context, on *server) (accepted, refused, timedOut int, err error) {
+	answers := make([]error, reservations)
+	var group sync.WaitGroup
+	for n := range answers {
+		group.Go(func() {
+			answers[n] = on.do(ctx, patchClaimStatus(fmt.Sprintf(`{"status":{"reservedFor":[{"resource":"pods","name":"pod-%[1]d","uid":"uid-%[1]d"}]}}`, n)))
+		})
+	}
+	group.Wait()
+
+	for _, answer := range answers {
+		switch {
+		case answer == nil:
+			accepted++
+		case apierrors.IsInvalid(answer):
+			refused++
+		case apierrors.IsTimeout(answer) || apierrors.IsServerTimeout(answer):
+			timedOut++
+		default:
+			return 0, 0, 0, answer
+		}
+	}
+	return accepted, refused, timedOut, nil
+}
