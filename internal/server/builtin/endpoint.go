@@ -46,19 +46,15 @@ func newTypeConverter(config *common.OpenAPIV3Config) (managedfields.TypeConvert
 
 func (k kind) newParent(store *registry.Store, typeConverter managedfields.TypeConverter) (*scalefieldmanager.Parent, error) {
 	scheme := legacyscheme.Scheme
-	hub := schema.GroupVersion{Group: k.Group, Version: runtime.APIVersionInternal}
-	fieldManager, err := managedfields.NewDefaultFieldManager(typeConverter, runtime.UnsafeObjectConvertor(scheme), scheme, scheme,
-		k.GroupVersionKind, hub, scalefieldmanager.Subresource, fieldpath.NewExcludeFilterSetMap(store.GetResetFields()))
-	if err != nil {
-		return nil, err
-	}
 	return scalefieldmanager.NewParent(scalefieldmanager.ParentConfig{
 		Kind:          k.GroupVersionKind,
-		New:           store.New,
 		Count:         k.count,
-		Defaulter:     scheme,
-		FieldManager:  fieldManager,
 		TypeConverter: typeConverter,
+		Convertor:     runtime.UnsafeObjectConvertor(scheme),
+		Defaulter:     scheme,
+		Creater:       scheme,
+		Hub:           schema.GroupVersion{Group: k.Group, Version: runtime.APIVersionInternal},
+		ResetFields:   fieldpath.NewExcludeFilterSetMap(store.GetResetFields()),
 	})
 }
 

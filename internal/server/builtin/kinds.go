@@ -54,12 +54,8 @@ var kinds = []kind{
 	{
 		GroupVersionKind: corev1.SchemeGroupVersion.WithKind("ReplicationController"),
 		resource:         "replicationcontrollers",
-		count: countAt(func(c *core.ReplicationController) *int32 {
-			if c.Spec.Replicas == nil {
-				c.Spec.Replicas = new(int32) // only in a new object: a decoded one is defaulted
-			}
-			return c.Spec.Replicas
-		}),
+		// Defaulting has set the pointer in every stored object.
+		count: countAt(func(c *core.ReplicationController) *int32 { return c.Spec.Replicas }),
 		status: func(obj runtime.Object) (scale.Status, error) {
 			c := obj.(*core.ReplicationController)
 			return scale.Status{Replicas: c.Status.Replicas, Selector: labels.SelectorFromSet(c.Spec.Selector).String()}, nil

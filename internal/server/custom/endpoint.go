@@ -15,7 +15,6 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured/unstructuredscheme"
 	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/apimachinery/pkg/util/managedfields"
 	"k8s.io/apimachinery/pkg/util/managedfields/scalefieldmanager"
 	"k8s.io/apiserver/pkg/admission"
 	"k8s.io/apiserver/pkg/endpoints/handlers/scale"
@@ -104,18 +103,24 @@ func newStore(d definition, schema versionSchema, objects runtime.ObjectTyper, t
 }
 
 func newParent(d definition, schema versionSchema, objects *admission.RuntimeObjectInterfaces, store *registry.Store) (*scalefieldmanager.Parent, error) {
-	config := scalefieldmanager.ParentConfig{Kind: d.kind(), New: store.NewFunc, Count: d.count(), Defaulter: schema}
-	var err error
-	if config.Pruned, err = schema.drops(config.Count); err != nil {
-		return nil, err
-	}
-	if config.TypeConverter, err = d.typeConverter(); err != nil {
-		return nil, err
-	}
-	config.FieldManager, err = managedfields.NewDefaultCRDFieldManager(config.TypeConverter, objects, objects, objects,
-		d.kind(), d.groupVersion(), scalefieldmanager.Subresource, fieldpath.NewExcludeFilterSetMap(store.GetResetFields()))
+	count := d.count()
+	pruned, err := schema.drops(count)
 	if err != nil {
 		return nil, err
 	}
-	return scalefieldmanager.NewParent(config)
+	typeConverter, err := d.typeConverter()
+	if err != nil {
+		return nil, err
+	}
+	return scalefieldmanager.NewParent(scalefieldmanager.ParentConfig{
+		Kind:          d.kind(),
+		Count:         count,
+		Pruned:        pruned,
+		TypeConverter: typeConverter,
+		Convertor:     objects,
+		Defaulter:     objects,
+		Creater:       objects,
+		Hub:           d.groupVersion(),
+		ResetFields:   fieldpath.NewExcludeFilterSetMap(store.GetResetFields()),
+	})
 }
