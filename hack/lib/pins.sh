@@ -1,0 +1,40 @@
+# shellcheck shell=bash
+# What the scripts that read and write version pins share. Source it.
+
+# The checkout, or this module's copy in the module cache.
+ROOT=$(cd "$(dirname "${BASH_SOURCE[0]}")/../.." && pwd -P)
+
+die() {
+	printf 'error: %s\n' "$*" >&2
+	exit 1
+}
+
+# directives VERB GO_MOD prints each directive of that kind, without the verb and comments.
+directives() {
+	awk -v verb="$1" '
+		{ sub(/[ \t]*\/\/.*/, "") }
+		$1 == verb && $2 == "(" { block = 1; next }
+		$1 == ")" { block = 0 }
+		$1 == verb { $1 = ""; sub(/^ /, ""); print; next }
+		block && NF { $1 = $1; print }
+	' "$2"
+}
+
+# required MODULE GO_MOD prints the version that the file requires, or nothing.
+required() {
+	directives require "$2" | awk -v module="$1" '$1 == module { print $2 }'
+}
+
+# staging_modules VERSION prints the modules that k8s.io/kubernetes needs from its own tree. Its go.mod
+# asks for v0.0.0 of each, which does not exist, so whoever imports it must replace them all.
+staging_modules() {
+	local go_mod
+	# Outside any module, because ours may not load until its pins are mended.
+	go_mod=$(cd / && go list -m -f '{{.GoMod}}' "k8s.io/kubernetes@$1") || die "cannot fetch k8s.io/kubernetes $1"
+	directives require "$go_mod" | awk '$1 ~ /^k8s\.io\// && $2 == "v0.0.0" { print $1 }'
+}
+
+# staging_version v1.37.3 prints v0.37.3.
+staging_version() {
+	echo "v0.${1#v1.}"
+}

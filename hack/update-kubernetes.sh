@@ -1,0 +1,53 @@
+#!/usr/bin/env bash
+# Moves every Kubernetes pin, in every module and the Dockerfile, to one release.
+#
+#   hack/update-kubernetes.sh v1.37.4
+#
+# Follow it with "make test verify".
+set -euo pipefail
+# shellcheck source=hack/lib/pins.sh
+source "$(dirname "$0")/lib/pins.sh"
+cd "$ROOT"
+
+[[ $# -eq 1 && $1 =~ ^v1\.[0-9]+\.[0-9]+(-[a-z]+\.[0-9]+)?$ ]] || die "usage: $0 VERSION, such as v1.37.4"
+new=$1
+old=$(required k8s.io/kubernetes go.mod)
+pin=$(staging_version "$new")
+new_modules=$(staging_modules "$new")
+old_modules=$(staging_modules "$old")
+
+# A release's modules are published one by one. Nothing is changed until all are there.
+for module in $new_modules; do
+	echo "$module@$pin"
+done | (cd / && xargs go list -m >/dev/null) || die "not every module of $new is served yet: nothing was changed"
+
+for dir in $(hack/modules.sh); do
+	edits=(-fmt)
+	if [[ -n $(required k8s.io/kubernetes "$dir/go.mod") ]]; then
+		edits+=("-require=k8s.io/kubernetes@$new")
+		for module in $old_modules; do
+			grep -qxF "$module" <<<"$new_modules" || edits+=("-dropreplace=$module" "-droprequire=$module")
+		done
+		for module in $new_modules; do
+			edits+=("-replace=$module=$module@$pin")
+		done
+	fi
+	for module in $new_modules; do
+		[[ -z $(required "$module" "$dir/go.mod") ]] || edits+=("-require=$module@$pin")
+	done
+	go -C "$dir" mod edit "${edits[@]}"
+done
+
+dockerfile=$(sed "s/^ARG KUBERNETES_VERSION=.*/ARG KUBERNETES_VERSION=$new/" Dockerfile)
+printf '%s\n' "$dockerfile" >Dockerfile
+
+# A module is tidied after those that it imports: the root after the nested ones, the examples last.
+for dir in $(hack/modules.sh | grep -v -e '^\.$' -e '^\./examples/') . $(hack/modules.sh | grep '^\./examples/'); do
+	go -C "$dir" mod tidy
+done
+hack/verify-pins.sh
+
+echo "Kubernetes is now $new."
+if [[ $old != "$new" ]] && mentions=$(git grep -lF "$old" -- ':!*go.sum' ':!CHANGELOG.md'); then
+	printf 'These files still name %s:\n%s\n' "$old" "$mentions"
+fi

@@ -1,0 +1,38 @@
+#!/usr/bin/env bash
+# Fails if a Kubernetes pin disagrees with the k8s.io/kubernetes line of the root's go.mod.
+set -euo pipefail
+# shellcheck source=hack/lib/pins.sh
+source "$(dirname "$0")/lib/pins.sh"
+cd "$ROOT"
+
+version=$(required k8s.io/kubernetes go.mod)
+pin=$(staging_version "$version")
+modules=$(staging_modules "$version")
+
+failed=0
+# expect WHAT FOUND WANTED
+expect() {
+	if [[ $2 != "$3" ]]; then
+		echo "$1 is ${2:-missing}, not $3" >&2
+		failed=1
+	fi
+}
+
+for dir in $(hack/modules.sh); do
+	go_mod=$dir/go.mod
+	kubernetes=$(required k8s.io/kubernetes "$go_mod")
+	[[ -z $kubernetes ]] || expect "$go_mod: k8s.io/kubernetes" "$kubernetes" "$version"
+	for module in $modules; do
+		# Beside k8s.io/kubernetes the replace line decides. Elsewhere the require line does.
+		if [[ -n $kubernetes ]]; then
+			found=$(directives replace "$go_mod" | awk -v module="$module" '$1 == module { print $(NF-1), $NF }')
+			expect "$go_mod: the replacement of $module" "$found" "$module $pin"
+		else
+			found=$(required "$module" "$go_mod")
+			[[ -z $found ]] || expect "$go_mod: $module" "$found" "$pin"
+		fi
+	done
+done
+expect "Dockerfile: KUBERNETES_VERSION" "$(sed -n 's/^ARG KUBERNETES_VERSION=//p' Dockerfile)" "$version"
+
+((failed == 0)) || die "pins disagree: run hack/update-kubernetes.sh $version"
