@@ -23,7 +23,7 @@ func main() {
 
 func ensure(ctx context.Context, name string) error {
 	programs := slices.DeleteFunc(
-		slices.Concat(build.Helpers, []build.Program{build.Truescale, build.StockAPIServer}),
+		slices.Concat(build.Helpers, build.Commands, []build.Program{build.StockAPIServer}),
 		func(p build.Program) bool { return p.Path != name && path.Dir(p.Path) != name },
 	)
 	if len(programs) == 0 {

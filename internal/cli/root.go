@@ -6,6 +6,8 @@ import (
 	"os"
 
 	"github.com/spf13/cobra"
+
+	"github.com/truescale/truescale/internal/cli/check"
 )
 
 const (
@@ -21,7 +23,7 @@ func Main() int {
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}
-	root.AddCommand(newUpCommand(), newVersionCommand())
+	root.AddCommand(newUpCommand(), check.NewCommand(), newVersionCommand())
 
 	// Cobra calls this once it has accepted the command line, so an error before it is one of usage.
 	accepted := false

@@ -35,7 +35,7 @@ func (c *ControlPlane) startControllerManager(ctx context.Context) error {
 	}
 	// It is healthy before its controllers run, and no pod is admitted until they have made this.
 	if err := c.await(ctx, httpProbe(c.APIServer.Config, "/api/v1/namespaces/default/serviceaccounts/default")); err != nil {
-		return fmt.Errorf("the default service account %w%s", err, logTail(c.dir.logPath(name), 0, tailLines))
+		return fmt.Errorf("the default service account %w%s", err, c.dir.logTail(name, 0, tailLines))
 	}
 	return nil
 }

@@ -98,7 +98,7 @@ func (d *dataDir) lock() (err error) {
 		holder += fmt.Sprintf(" (pid %d)", pid)
 	}
 	return fmt.Errorf("it is already in use by %s: stop that one, or choose another folder%s",
-		holder, logTail(d.logPath(apiServerName), 0, 3))
+		holder, d.logTail(apiServerName, 0, 3))
 }
 
 func (d *dataDir) prepare() error {

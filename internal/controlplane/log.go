@@ -14,9 +14,10 @@ const (
 	lineRunes = 400
 )
 
-// logTail is the end of what a log holds past an offset, worded to follow an error message. It is
+// logTail is the end of what a program's log holds past an offset, worded to follow an error message. It is
 // empty if there is nothing to show.
-func logTail(path string, offset int64, count int) string {
+func (d *dataDir) logTail(program string, offset int64, count int) string {
+	path := d.logPath(program)
 	file, err := os.Open(path)
 	if err != nil {
 		return ""
@@ -34,6 +35,10 @@ func logTail(path string, offset int64, count int) string {
 	}
 	lines := strings.Split(text, "\n")
 	tail := fmt.Sprintf("\nThe end of %q:", path)
+	if d.throwaway {
+		// The file will be gone by the time this is read.
+		tail = fmt.Sprintf("\nThe end of the %s log:", program)
+	}
 	for _, line := range lines[max(0, len(lines)-count):] {
 		tail += fmt.Sprintf("\n  %.*s", lineRunes, escape(line))
 	}

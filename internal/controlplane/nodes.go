@@ -39,7 +39,7 @@ func (c *ControlPlane) startNodes(ctx context.Context) error {
 		return err
 	}
 	if err := c.await(ctx, func(ctx context.Context) error { return nodes.Ready(ctx, client) }); err != nil {
-		return fmt.Errorf("the simulated nodes %w%s", err, logTail(c.dir.logPath("nodes"), 0, tailLines))
+		return fmt.Errorf("the simulated nodes %w%s", err, c.dir.logTail("nodes", 0, tailLines))
 	}
 	return nil
 }

@@ -45,7 +45,7 @@ func (p *Process) PID() int {
 // LogTail is the end of the latest run's log, worded to follow a message.
 func (p *Process) LogTail() string {
 	_, latest := p.latest()
-	return logTail(p.logPath(), latest.logStart, tailLines)
+	return p.plane.dir.logTail(p.name, latest.logStart, tailLines)
 }
 
 // Kill ends the process with SIGKILL, if it runs, and returns once it is gone.
