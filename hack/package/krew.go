@@ -43,7 +43,7 @@ func newKrewManifest() *krewManifest {
 			Version:          tag,
 			Homepage:         homepage,
 			ShortDescription: "Scale and wait, and see who owns the count",
-			Description:      "Scales workloads and waits until their pods are ready or gone,\nand shows which managers own the replica count.\n",
+			Description:      "Scales any workload and waits until its pods are ready or gone.\nShows who owns the replica count, and hands it over safely.\n",
 		},
 	}
 }

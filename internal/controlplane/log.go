@@ -4,8 +4,9 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"strconv"
 	"strings"
+
+	"github.com/truescale/truescale/internal/terminal"
 )
 
 const (
@@ -40,20 +41,7 @@ func (d *dataDir) logTail(program string, offset int64, count int) string {
 		tail = fmt.Sprintf("\nThe end of the %s log:", program)
 	}
 	for _, line := range lines[max(0, len(lines)-count):] {
-		tail += fmt.Sprintf("\n  %.*s", lineRunes, escape(line))
+		tail += fmt.Sprintf("\n  %.*s", lineRunes, terminal.Escape(line))
 	}
 	return tail
-}
-
-// escape keeps what clients sent to a server from steering the terminal that shows its log.
-func escape(line string) string {
-	var out strings.Builder
-	for _, r := range line {
-		if r == '\t' || strconv.IsPrint(r) {
-			out.WriteRune(r)
-		} else {
-			out.WriteString(strings.Trim(strconv.QuoteRune(r), "'"))
-		}
-	}
-	return out.String()
 }

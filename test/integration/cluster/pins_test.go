@@ -1,0 +1,71 @@
+package cluster
+
+import (
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+)
+
+// copyPins copies the scripts, and the files that hold pins, to a new folder of that name.
+func copyPins(t *testing.T, name string) string {
+	dir := filepath.Join(t.TempDir(), name)
+	for _, file := range []string{
+		"go.mod", "pkg/client/go.mod", "staging/src/k8s.io/go.mod", "examples/custom-apiserver/go.mod", "Dockerfile",
+		"hack/lib/pins.sh", "hack/modules.sh", "hack/verify-pins.sh", "hack/update-replace-lines.sh",
+	} {
+		require.NoError(t, os.MkdirAll(filepath.Dir(filepath.Join(dir, file)), 0o755))
+		require.NoError(t, os.WriteFile(filepath.Join(dir, file), read(t, filepath.Join(root, file)), 0o755))
+	}
+	return dir
+}
+
+func read(t *testing.T, file string) []byte {
+	content, err := os.ReadFile(file)
+	require.NoError(t, err)
+	return content
+}
+
+// These tests are not parallel: a script cannot be run while a fork elsewhere holds it open for writing.
+func TestVerifyPinsNamesEachDisagreement(t *testing.T) {
+	dir := copyPins(t, "checkout")
+	cases := []struct{ file, pattern, replacement, says string }{
+		{"go.mod", `=> k8s.io/api v\S+`, "=> k8s.io/api v0.1.0", "./go.mod: the replacement of k8s.io/api is k8s.io/api v0.1.0"},
+		{"pkg/client/go.mod", `k8s.io/client-go v\S+`, "k8s.io/client-go v0.1.0", "./pkg/client/go.mod: k8s.io/client-go is v0.1.0"},
+		{"examples/custom-apiserver/go.mod", `.*k8s.io/kms =>.*`, "", "the replacement of k8s.io/kms is missing"},
+		{"Dockerfile", `VERSION=v\S+`, "VERSION=v1.1.0", "Dockerfile: KUBERNETES_VERSION is v1.1.0"},
+	}
+	for _, c := range cases {
+		file := filepath.Join(dir, c.file)
+		require.NoError(t, os.WriteFile(file, regexp.MustCompile(c.pattern).ReplaceAll(read(t, file), []byte(c.replacement)), 0o644))
+	}
+	out, err := exec.Command(filepath.Join(dir, "hack/verify-pins.sh")).CombinedOutput()
+	require.Error(t, err)
+	for _, c := range cases {
+		assert.Contains(t, string(out), c.says)
+	}
+	assert.Len(t, regexp.MustCompile(`, not `).FindAll(out, -1), len(cases), "nothing else is reported:\n%s", out)
+}
+
+func TestUpdateReplaceLines(t *testing.T) {
+	for folder, staging := range map[string]string{
+		"a checkout":       `k8s.io => "/.*/a checkout/staging/src/k8s.io"`,
+		"truescale@v0.1.0": `k8s.io => github.com/truescale/truescale/staging/src/k8s.io v0.1.0`,
+	} {
+		script := filepath.Join(copyPins(t, folder), "hack/update-replace-lines.sh")
+		goMod := filepath.Join(t.TempDir(), "go.mod")
+		require.NoError(t, os.WriteFile(goMod, []byte("module example.com/mine\n\nreplace example.com/other => ../other\n"), 0o644))
+
+		succeed(t, exec.Command("bash", script, filepath.Dir(goMod)))
+		once := string(read(t, goMod))
+		for _, line := range []string{staging, `k8s.io/api => k8s.io/api v0\.`, `go.etcd.io/etcd/server/v3`, `example.com/other => ../other`} {
+			assert.Regexp(t, line, once)
+		}
+		succeed(t, exec.Command("bash", script, filepath.Dir(goMod)))
+		assert.Equal(t, once, string(read(t, goMod)), "a second run changes nothing")
+	}
+}
