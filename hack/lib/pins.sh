@@ -34,7 +34,7 @@ staging_modules() {
 	directives require "$go_mod" | awk '$1 ~ /^k8s\.io\// && $2 == "v0.0.0" { print $1 }'
 }
 
-# staging_version v1.37.3 prints v0.37.3.
+# staging_version v1.X.Y prints v0.X.Y.
 staging_version() {
 	echo "v0.${1#v1.}"
 }

@@ -127,7 +127,12 @@ func (o *upOptions) controlPlane(installed installation, serverFlags []string) (
 	}
 	opts.APIServer.Flags = append(opts.APIServer.Flags, serverFlags...)
 
-	opts.APIServer.Path = o.server
+	if o.server != "" {
+		var err error
+		if opts.APIServer.Path, err = controlplane.Executable(o.server); err != nil {
+			return opts, fmt.Errorf("--server: %w", err)
+		}
+	}
 	err := opts.FindPrograms(o.controllers, installed.program)
 	return opts, err
 }

@@ -2,6 +2,8 @@ package controlplane
 
 import (
 	"fmt"
+	"os/exec"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -13,6 +15,15 @@ type Command struct {
 	Path string
 	// Flags replace the defaults of the same name.
 	Flags []string
+}
+
+// Executable makes a user's path absolute, so that it is never looked up on the PATH, and checks it.
+func Executable(path string) (string, error) {
+	path, err := filepath.Abs(path)
+	if err != nil {
+		return "", err
+	}
+	return exec.LookPath(path)
 }
 
 // FindPrograms fills in the Path of each program that is to run and has none.

@@ -97,9 +97,6 @@ func (c *ControlPlane) start(ctx context.Context) error {
 	if c.APIServer, err = c.startAPIServer(ctx, c.opts.APIServer, port); err != nil {
 		return err
 	}
-	if err := writeKubeconfig(c.Kubeconfig, c.APIServer.Config); err != nil {
-		return err
-	}
 	if c.opts.Prepare != nil {
 		if err := c.opts.Prepare(ctx, c.APIServer.Config); err != nil {
 			return err
@@ -108,7 +105,11 @@ func (c *ControlPlane) start(ctx context.Context) error {
 	if err := c.startControllers(ctx); err != nil {
 		return err
 	}
-	return c.startNodes(ctx)
+	if err := c.startNodes(ctx); err != nil {
+		return err
+	}
+	// This comes last, for scripts that wait for the file.
+	return writeKubeconfig(c.Kubeconfig, c.APIServer.Config)
 }
 
 // Dir is the absolute path of the data folder.

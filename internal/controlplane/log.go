@@ -34,7 +34,7 @@ func (d *dataDir) logTail(program string, offset int64, count int) string {
 	if text == "" {
 		return ""
 	}
-	lines := strings.Split(text, "\n")
+	lines := strings.Split(strings.ReplaceAll(text, "\t", "    "), "\n")
 	tail := fmt.Sprintf("\nThe end of %q:", path)
 	if d.throwaway {
 		// The file will be gone by the time this is read.

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -118,10 +117,7 @@ func (o Options) program(ctx context.Context, program build.Program) (string, er
 }
 
 func executable(option, path string) (string, error) {
-	path, err := filepath.Abs(path)
-	if err == nil {
-		_, err = exec.LookPath(path)
-	}
+	path, err := controlplane.Executable(path)
 	if err != nil {
 		return "", fmt.Errorf("option %s: %w", option, err)
 	}

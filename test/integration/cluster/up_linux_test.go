@@ -186,6 +186,7 @@ func TestCommandLine(t *testing.T) {
 		{[]string{"up", "--port", port}, 1, "127.0.0.1:" + port + ": address already in use"},
 		{[]string{"up", "--bin-dir", t.TempDir()}, 1, "kube-apiserver is missing"},
 		{[]string{"up", "--bin-dir", t.TempDir(), "--server", program(t, build.APIServer)}, 1, "etcd is missing"},
+		{[]string{"up", "--server=no-such-server"}, 1, "no-such-server: no such file"},
 		{[]string{"up", "--data-dir="}, 1, "no data folder"},
 		{[]string{"up", "--", "--nonsense"}, 1, "unknown flag: --nonsense"},
 		{[]string{"up", "--ephemeral", "--data-dir=data"}, 2, "[data-dir ephemeral]"},
