@@ -72,12 +72,13 @@ func (w *write) record(ctx context.Context, stored *unstructured.Unstructured, p
 	case errors.Is(err, ErrDeleted), errors.Is(err, ErrReplaced):
 		// The write may have removed the last finalizer.
 		return stored, nil
-	case apierrors.IsForbidden(err):
+	case apierrors.IsForbidden(err) && len(stored.GetManagedFields()) > 0:
 		// ModeUpdate must keep working for a controller that may write only status.
+		// The server's record is close enough for that, provided that it keeps one.
 		klog.FromContext(ctx).V(2).Info("Keeping the server's record of field ownership", "object", klog.KObj(stored), "manager", w.name, "err", err)
 		return stored, nil
 	case err != nil:
-		return nil, fmt.Errorf("the object was written, but its managedFields were not corrected: %w", err)
+		return nil, fmt.Errorf("the object was written, but its managedFields were not corrected, so fields that are dropped later may stay: %w", err)
 	}
 	return corrected, nil
 }

@@ -2,6 +2,7 @@ package apply
 
 import (
 	"fmt"
+	"reflect"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
@@ -20,10 +21,8 @@ type plan struct {
 
 	// changesNothing means that values and ownership are as declared already.
 	changesNothing bool
-	// leavesNull means that the write takes the last item out of a map or list
-	// that somebody still holds. An apply leaves a null there, which a custom
-	// resource then refuses.
-	leavesNull bool
+	// losesContainer means that an apply would not store result.
+	losesContainer bool
 	// inherited is set for an object without managedFields: the fields that it had
 	// and keeps.
 	inherited *fieldpath.Set
@@ -56,7 +55,7 @@ func (w *write) merge(live *unstructured.Unstructured, d *declaration) (*plan, e
 	if err != nil {
 		return nil, fmt.Errorf("merge the desired state: %w", err)
 	}
-	// A second merge turns a null back into the empty map that d declares.
+	// A second merge brings back the maps and lists that d declares empty.
 	after, err := applied.Merge(d.value)
 	if err != nil {
 		return nil, fmt.Errorf("merge the desired state: %w", err)
@@ -66,7 +65,7 @@ func (w *write) merge(live *unstructured.Unstructured, d *declaration) (*plan, e
 		declaration:    d,
 		result:         objectOf(after),
 		changesNothing: own.Equals(d.fields) && value.Equals(before.AsValue(), after.AsValue()),
-		leavesNull:     nullsOutsideMetadata(objectOf(applied)) > nullsOutsideMetadata(live),
+		losesContainer: losesContainer(live, objectOf(applied), objectOf(after)),
 	}
 	if kept, ok := managers[othersKey]; ok && !tracked {
 		p.inherited = kept.Set()
@@ -98,9 +97,21 @@ func objectOf(object *typed.TypedValue) *unstructured.Unstructured {
 	return &unstructured.Unstructured{Object: content}
 }
 
-// nullsOutsideMetadata leaves out metadata, where the server takes a null for empty.
-func nullsOutsideMetadata(object *unstructured.Unstructured) int {
-	return countNulls(object.Object) - countNulls(object.Object["metadata"])
+// losesContainer reports whether an apply goes wrong where it takes the last item
+// out of a map or list that has to stay: it drops one that is declared empty, and
+// leaves a null, which a custom resource refuses, for one that others still hold.
+func losesContainer(live, applied, wanted *unstructured.Unstructured) bool {
+	for name, want := range wanted.Object {
+		was, existed := live.Object[name]
+		// In metadata the server takes null, empty and absent for the same.
+		if !existed || name == "metadata" {
+			continue
+		}
+		if got := applied.Object[name]; countNulls(got) > countNulls(was) || !reflect.DeepEqual(got, want) {
+			return true
+		}
+	}
+	return false
 }
 
 func countNulls(value any) (count int) {

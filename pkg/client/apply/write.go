@@ -114,7 +114,7 @@ func (w *write) change(ctx context.Context, edit edit) (*unstructured.Unstructur
 
 // applies reports whether the plan goes out as a server-side apply.
 func (w *write) applies(p *plan) bool {
-	return w.mode == ModeApply && p.declaration != nil && !p.leavesNull
+	return w.mode == ModeApply && p.declaration != nil && !p.losesContainer
 }
 
 func (w *write) send(ctx context.Context, live *unstructured.Unstructured, p *plan) (*unstructured.Unstructured, error) {

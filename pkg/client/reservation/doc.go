@@ -16,6 +16,10 @@
 // for the allocation, so it is checked in the answer, and an entry that landed
 // on other devices is taken out again.
 //
+// The server refuses a strategic merge of a claim that holds a driver's opaque
+// JSON with unsorted keys. Such a claim gets a JSON patch with a resourceVersion
+// instead, which is retried when it conflicts.
+//
 // # Outcomes
 //
 // The server answers nearly every refusal with 422. Here they are separate

@@ -5,9 +5,9 @@ import (
 	"slices"
 	"time"
 
+	resourcev1 "k8s.io/api/resource/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/wait"
 	resourceclient "k8s.io/client-go/kubernetes/typed/resource/v1"
 )
@@ -16,7 +16,7 @@ import (
 // It is longer than the 34 seconds after which the server gives up on a patch.
 const requestTimeout = 40 * time.Second
 
-// backoff spaces the rounds that follow a transient failure.
+// backoff spaces the rounds that follow a transient failure or a conflict.
 var backoff = wait.Backoff{Duration: 20 * time.Millisecond, Factor: 2, Jitter: 1, Steps: maxFailures, Cap: 500 * time.Millisecond}
 
 // A worker serves the requests for one claim, in rounds of one read and one
@@ -54,7 +54,7 @@ func (w *worker) round() {
 	if len(batch) == 0 {
 		return
 	}
-	after, err := w.patch(batch)
+	after, err := w.patch(before.claim, batch)
 	if err != nil {
 		w.patchFailed(batch, err)
 		return
@@ -98,8 +98,8 @@ func (w *worker) readFailed(err error) {
 	time.Sleep(w.backoff.Step())
 }
 
-func (w *worker) patch(batch []*request) (snapshot, error) {
-	body, err := encodePatch(w.id.uid, batch)
+func (w *worker) patch(claim *resourcev1.ResourceClaim, batch []*request) (snapshot, error) {
+	patchType, body, err := encodePatch(claim, batch)
 	if err != nil {
 		return snapshot{}, err
 	}
@@ -111,7 +111,7 @@ func (w *worker) patch(batch []*request) (snapshot, error) {
 	}
 	ctx, cancel := outlive(batch, linger)
 	defer cancel()
-	claim, err := w.claims.Patch(ctx, w.id.Name, types.StrategicMergePatchType, body, metav1.PatchOptions{FieldManager: w.options.FieldManager}, "status")
+	claim, err = w.claims.Patch(ctx, w.id.Name, patchType, body, metav1.PatchOptions{FieldManager: w.options.FieldManager}, "status")
 	return snapshot{claim: claim}, err
 }
 
@@ -132,7 +132,7 @@ func (w *worker) patchFailed(batch []*request, err error) {
 			r.refuse(refusal(err))
 		}
 	}
-	if failure == transient {
+	if failure == transient || apierrors.IsConflict(err) {
 		time.Sleep(w.backoff.Step())
 	}
 }

@@ -1,0 +1,69 @@
+package client
+
+import (
+	"bytes"
+	"os/exec"
+	"path/filepath"
+	"strconv"
+	"testing"
+
+	"github.com/prometheus/common/expfmt"
+	"github.com/prometheus/common/model"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/dynamic"
+
+	"github.com/truescale/truescale/test/integration/framework"
+)
+
+// run returns the standard output of a command that must succeed.
+func run(t *testing.T, cmd *exec.Cmd) []byte {
+	t.Helper()
+	var stderr bytes.Buffer
+	cmd.Stderr = &stderr
+	stdout, err := cmd.Output()
+	require.NoError(t, err, "%s\n%s", cmd, &stderr)
+	return stdout
+}
+
+func TestConditionsController(t *testing.T) {
+	t.Parallel()
+	env, binary := ours.Get(t), filepath.Join(t.TempDir(), "conditions-controller")
+	run(t, exec.CommandContext(t.Context(), "go", "build", "-o", binary, repository+"/examples/conditions-controller"))
+	namespace := framework.Namespace(t, env)
+	parcels := dynamic.NewForConfigOrDie(env.Config).Resource(newResource("demo.example.com/v1", "Parcel", "", "").GroupVersionResource).Namespace(namespace)
+
+	const rounds = 30
+	since := map[string]metav1.Time{}
+	for phase, on := range []bool{false, true, false, true} {
+		output := run(t, exec.CommandContext(t.Context(), binary, "--kubeconfig", env.Kubeconfig, "--namespace", namespace,
+			"--rounds", strconv.Itoa(rounds), "--server-side-apply="+strconv.FormatBool(on)))
+		parser := expfmt.NewTextParser(model.UTF8Validation)
+		families, err := parser.TextToMetricFamilies(bytes.NewReader(output))
+		require.NoError(t, err)
+		series, conflicts := families["truescale_apply_conflicts_total"].GetMetric(), 0.0
+		require.Len(t, series, 3, "two loops and the sender:\n%s", output)
+		for _, s := range series {
+			conflicts += s.GetCounter().GetValue()
+		}
+		t.Logf("server-side apply %t: %v conflicts in %d rounds", on, conflicts, rounds)
+		assert.Equal(t, on, conflicts == 0, "%s", output)
+
+		parcel, err := parcels.Get(t.Context(), "demo", metav1.GetOptions{})
+		require.NoError(t, err)
+		generation, messages := 1+rounds*(phase+1), map[string]string{}
+		for _, c := range conditionsOf(t, parcel) {
+			if phase == 0 {
+				since[c.Type] = c.LastTransitionTime
+			}
+			assert.Equal(t, since[c.Type], c.LastTransitionTime, "%s was never lost", c.Type)
+			assert.EqualValues(t, generation, c.ObservedGeneration)
+			messages[c.Type] = c.Message
+		}
+		assert.Equal(t, map[string]string{"Weighed": strconv.Itoa(generation) + " g", "Routed": "to 1 Main Street"}, messages)
+		if on {
+			assert.ElementsMatch(t, []string{"parcels-sender/Apply", "parcels-weigher/Apply/status", "parcels-router/Apply/status"}, managersOf(parcel))
+		}
+	}
+}

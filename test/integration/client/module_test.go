@@ -1,0 +1,74 @@
+package client
+
+import (
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"golang.org/x/mod/modfile"
+)
+
+const (
+	rootModule    = "github.com/truescale/truescale"
+	libraryModule = rootModule + "/pkg/client"
+)
+
+func goIn(t *testing.T, dir string, args ...string) []string {
+	t.Helper()
+	cmd := exec.CommandContext(t.Context(), "go", args...)
+	cmd.Dir, cmd.Env = dir, append(os.Environ(), "GOWORK=off")
+	return strings.Fields(string(run(t, cmd)))
+}
+
+func TestAScratchModuleBuildsAgainstTheLibrary(t *testing.T) {
+	t.Parallel()
+	library, err := filepath.Abs(repository + "/pkg/client")
+	require.NoError(t, err)
+	read := func(name string) []byte {
+		data, err := os.ReadFile(filepath.Join(library, name))
+		require.NoError(t, err)
+		return data
+	}
+	mod, err := modfile.Parse("go.mod", read("go.mod"), nil)
+	require.NoError(t, err)
+	require.Empty(t, mod.Replace, "go get ignores replace lines, so the library must need none")
+
+	// A user's go.mod after "go get": the library, and what it requires. The one replace line
+	// stands in for the download.
+	require.NoError(t, mod.AddModuleStmt("example.com/scratch"))
+	require.NoError(t, mod.AddRequire(libraryModule, "v0.0.0"))
+	require.NoError(t, mod.AddReplace(libraryModule, "", library, ""))
+	goMod, err := mod.Format()
+	require.NoError(t, err)
+
+	program := "package scratch\n"
+	for _, pkg := range goIn(t, library, "list", "./...") {
+		if !strings.Contains(pkg, "/internal") {
+			program += fmt.Sprintf("import _ %q\n", pkg)
+		}
+	}
+	for _, pkg := range []string{"apply", "reservation", "rollover", "scaling"} {
+		require.Contains(t, program, libraryModule+"/"+pkg)
+	}
+
+	scratch := t.TempDir()
+	for name, data := range map[string][]byte{"go.mod": goMod, "go.sum": read("go.sum"), "scratch.go": []byte(program)} {
+		require.NoError(t, os.WriteFile(filepath.Join(scratch, name), data, 0o600))
+	}
+	goIn(t, scratch, "build", ".")
+
+	modules := map[string]bool{}
+	for _, module := range goIn(t, scratch, "mod", "graph") {
+		path, _, _ := strings.Cut(module, "@")
+		modules[path] = true
+	}
+	require.True(t, modules["k8s.io/client-go"])
+	for _, banned := range []string{"k8s.io/kubernetes", "sigs.k8s.io/controller-runtime", rootModule} {
+		assert.False(t, modules[banned], "%s is in the module graph; run go mod tidy in pkg/client, or drop the import", banned)
+	}
+}
