@@ -76,11 +76,11 @@ func (w *write) merge(live *unstructured.Unstructured, d *declaration) (*plan, e
 // inheritance is what the server gives to "before-first-apply" when it starts to
 // track an object: everything on the side that is being written.
 func (w *write) inheritance(live *typed.TypedValue) (*fieldpath.Set, error) {
-	all, err := live.ToFieldSet()
+	comparison, err := live.Empty().Compare(live)
 	if err != nil {
 		return nil, err
 	}
-	all = all.RecursiveDifference(fieldpath.NewSet(fieldpath.MakePathOrDie("metadata", "managedFields"))).Difference(untracked)
+	all := comparison.Added.Difference(untracked)
 	if !w.kind.hasStatus {
 		return all, nil
 	}

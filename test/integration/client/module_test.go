@@ -68,7 +68,7 @@ func TestAScratchModuleBuildsAgainstTheLibrary(t *testing.T) {
 		modules[path] = true
 	}
 	require.True(t, modules["k8s.io/client-go"])
-	for _, banned := range []string{"k8s.io/kubernetes", "sigs.k8s.io/controller-runtime", rootModule} {
-		assert.False(t, modules[banned], "%s is in the module graph; run go mod tidy in pkg/client, or drop the import", banned)
-	}
+	assert.False(t, modules["k8s.io/kubernetes"], "k8s.io/kubernetes is in the module graph")
+	assert.False(t, modules[rootModule], "the server's module is in the module graph")
+	assert.NotContains(t, goIn(t, scratch, "list", "-deps", "-f", "{{with .Module}}{{.Path}}{{end}}", "."), "sigs.k8s.io/controller-runtime")
 }

@@ -143,10 +143,7 @@ func TestReserveWithUnsortedOpaqueJSON(t *testing.T) {
 	unsorted := runtime.RawExtension{Raw: []byte(`{"kind":"Gpu","apiVersion":"gpu.example.com/v1"}`)}
 	cases := map[string]func(*resourcev1.ResourceClaimStatus){
 		"in the allocation": func(status *resourcev1.ResourceClaimStatus) {
-			status.Allocation.Devices.Config = []resourcev1.DeviceAllocationConfiguration{{
-				Source:              resourcev1.AllocationConfigSourceClass,
-				DeviceConfiguration: resourcev1.DeviceConfiguration{Opaque: &resourcev1.OpaqueDeviceConfiguration{Driver: "gpu.example.com", Parameters: unsorted}},
-			}}
+			status.Allocation.Devices.Config = opaqueConfig(unsorted)
 		},
 		"in a device's status": func(status *resourcev1.ResourceClaimStatus) {
 			status.Devices = []resourcev1.AllocatedDeviceStatus{{Driver: "gpu.example.com", Pool: "node-1", Device: "gpu-0", Data: &unsorted}}
@@ -174,6 +171,27 @@ func TestReserveWithUnsortedOpaqueJSON(t *testing.T) {
 			})
 		}
 	})
+}
+
+// A limit that the manual states: no patch keeps whitespace.
+func TestReserveWithIndentedOpaqueJSON(t *testing.T) {
+	t.Parallel()
+	f := newClaim(t, stock.Get(t))
+	f.deallocate()
+	f.editStatus(func(status *resourcev1.ResourceClaimStatus) {
+		status.Allocation = allocationOf("gpu-0")
+		status.Allocation.Devices.Config = opaqueConfig(runtime.RawExtension{Raw: []byte(`{ "kind": "Gpu" }`)})
+	})
+	_, err := f.client(nil).Reserve(t.Context(), f.get(), pod(1))
+	require.ErrorContains(t, err, "status.allocation")
+	assert.Empty(t, f.consumers())
+}
+
+func opaqueConfig(parameters runtime.RawExtension) []resourcev1.DeviceAllocationConfiguration {
+	return []resourcev1.DeviceAllocationConfiguration{{
+		Source:              resourcev1.AllocationConfigSourceClass,
+		DeviceConfiguration: resourcev1.DeviceConfiguration{Opaque: &resourcev1.OpaqueDeviceConfiguration{Driver: "gpu.example.com", Parameters: parameters}},
+	}}
 }
 
 // Each of the shipped rights is needed.

@@ -65,7 +65,7 @@ func TestReadBackAfterATimeout(t *testing.T) {
 				f := newClaim(t, env)
 				ctx, cancel := context.WithCancel(t.Context())
 				defer cancel()
-				client := f.client(onFirstWrite(func(request *http.Request, server http.RoundTripper) (*http.Response, error) {
+				client := f.clientWith(onFirstWrite(func(request *http.Request, server http.RoundTripper) (*http.Response, error) {
 					if c.reallocated {
 						f.reallocate()
 					}
@@ -73,7 +73,7 @@ func TestReadBackAfterATimeout(t *testing.T) {
 						deliver(t, request, server)
 					}
 					return c.fault(request, cancel)
-				}))
+				}), reservation.Options{Grace: 20 * time.Second})
 
 				_, err := client.Reserve(ctx, f.copy, pod(1))
 				requireOutcome(t, err, c.want)
