@@ -1,0 +1,66 @@
+package dropin
+
+import (
+	"os/exec"
+	"regexp"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/truescale/truescale/internal/build"
+)
+
+// exit is how a run of a server binary ended.
+type exit struct {
+	Code           int
+	Stdout, Stderr string
+}
+
+var logHeader = regexp.MustCompile(`(?m)^([IWEF])\d{4} [\d:.]+ +\d+ \S+\] `)
+
+func runBinary(t *testing.T, program build.Program, args ...string) exit {
+	t.Helper()
+	binary, err := build.Ensure(t.Context(), program)
+	require.NoError(t, err)
+	var stdout, stderr strings.Builder
+	cmd := exec.CommandContext(t.Context(), binary, args...)
+	cmd.Stdout, cmd.Stderr, cmd.Dir = &stdout, &stderr, t.TempDir()
+	err = cmd.Run()
+	require.NotNil(t, cmd.ProcessState, "%v", err)
+	return exit{Code: cmd.ProcessState.ExitCode(), Stdout: stdout.String(), Stderr: logHeader.ReplaceAllString(stderr.String(), "$1 ")}
+}
+
+func TestHelpAddsOnlyOurGates(t *testing.T) {
+	stock, ours := runBinary(t, build.StockAPIServer, "--help"), runBinary(t, build.APIServer, "--help")
+	var gates int
+	ours.Stdout, gates = withoutLines(ours.Stdout, ourGates)
+	assert.Len(t, ourGates, gates, "--help gives each gate a line")
+	assert.Contains(t, stock.Stdout, "--etcd-servers")
+	same(t, stock, ours, "--help")
+}
+
+func TestVersionFlagAddsOnlyASuffix(t *testing.T) {
+	want := runBinary(t, build.StockAPIServer, "--version")
+	want.Stdout = strings.TrimSpace(want.Stdout) + ourVersionSuffix + "\n"
+	same(t, want, runBinary(t, build.APIServer, "--version"), "--version")
+}
+
+func TestBadCommandLinesFailAlike(t *testing.T) {
+	for name, args := range map[string][]string{
+		"an argument":           {"serve"},
+		"an unknown flag":       {"--no-such-flag"},
+		"a bad value":           {"--request-timeout=soon"},
+		"an unknown gate":       {"--feature-gates=NoSuchGate=true"},
+		"an unknown log format": {"--logging-format=xml"},
+		"no etcd":               {"--bind-address=127.0.0.1", "--advertise-address=127.0.0.1", "--cert-dir=."},
+	} {
+		t.Run(name, func(t *testing.T) {
+			stock, ours := runBinary(t, build.StockAPIServer, args...), runBinary(t, build.APIServer, args...)
+			ours.Stderr, _ = withoutLines(ours.Stderr, ourGates)
+			assert.Equal(t, 1, stock.Code)
+			same(t, stock, ours, "the failure")
+		})
+	}
+}

@@ -1,0 +1,83 @@
+package dropin
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"strings"
+	"testing"
+
+	dto "github.com/prometheus/client_model/go"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+)
+
+// measured has had no other traffic than that of TestMetrics.
+var measured = declare(setup{})
+
+type families = map[string]*dto.MetricFamily
+
+func (s *server) families(t require.TestingT) families {
+	all, err := s.Metrics(context.Background())
+	require.NoError(t, err)
+	return all
+}
+
+// series returns the counts of the series that have the label, keyed by name and labels.
+func series(all families, label, value string) map[string]float64 {
+	counts := map[string]float64{}
+	for name, family := range all {
+		for _, metric := range family.GetMetric() {
+			var labels []string
+			for _, pair := range metric.GetLabel() {
+				labels = append(labels, pair.GetName()+"="+pair.GetValue())
+			}
+			if slices.Contains(labels, label+"="+value) {
+				count := metric.GetCounter().GetValue() + metric.GetGauge().GetValue() + float64(metric.GetHistogram().GetSampleCount())
+				counts[name+"{"+strings.Join(labels, ",")+"}"] = count
+			}
+		}
+	}
+	return counts
+}
+
+func TestMetrics(t *testing.T) {
+	p := measured(t)
+	for _, kind := range everyKind {
+		p.replay(t, lifeOf(newTarget(kind, "default")), asOnMainResource)
+	}
+
+	t.Run("requests to /scale have the same labels and counts", func(t *testing.T) {
+		// A request is counted after its response.
+		eventually(t, func(t *assert.CollectT) {
+			stock := series(p.stock.families(t), "subresource", "scale")
+			assert.NotEmpty(t, stock)
+			same(t, stock, series(p.ours.families(t), "subresource", "scale"), "the series")
+		})
+	})
+
+	t.Run("names", func(t *testing.T) {
+		eventually(t, func(t *assert.CollectT) {
+			stock, ours := p.stock.families(t), p.ours.families(t)
+			assert.Contains(t, ours, "apiserver_scale_writes_total")
+			same(t, namesOf(stock), slices.DeleteFunc(namesOf(ours), func(name string) bool { return slices.Contains(ourMetrics, name) }), "the names")
+		})
+	})
+
+	// A metric shows only once it has a value, but this count includes those that have none.
+	t.Run("registered", func(t *testing.T) {
+		const alpha = "registered_metrics_total{deprecated_version=,stability_level=ALPHA}"
+		want := series(p.stock.families(t), "deprecated_version", "")
+		want[alpha] += float64(len(ourMetrics))
+		same(t, want, series(p.ours.families(t), "deprecated_version", ""), "the number of metrics")
+	})
+
+	t.Run("feature gates", func(t *testing.T) {
+		stock, ours := p.stock.families(t)["kubernetes_feature_enabled"], p.ours.families(t)["kubernetes_feature_enabled"]
+		added := remove(&ours.Metric, func(m *dto.Metric) bool { return slices.Contains(ourGates, m.GetLabel()[0].GetValue()) })
+		assert.Len(t, ourGates, added)
+		same(t, stock.String(), ours.String(), "the gates")
+	})
+}
+
+func namesOf(all families) []string { return slices.Sorted(maps.Keys(all)) }

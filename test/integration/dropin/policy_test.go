@@ -1,0 +1,61 @@
+package dropin
+
+import (
+	"fmt"
+	"net/http"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+
+	"github.com/truescale/truescale/test/integration/framework"
+)
+
+// reportingPolicy refuses a count above 10, and says in its message what it was given.
+const reportingPolicy = `
+metadata: {name: reporting}
+spec:
+  matchConstraints:
+    matchPolicy: Equivalent
+    resourceRules: ` + admissionRules + `
+  validations:
+  - expression: object.spec.replicas <= 10
+    messageExpression: >-
+      '%s %s %s %s %s; %s to %s of %s; %s %s; %s %s %s; %s %s %s %s %s; %s %s %s %s %s'.format([
+       object.apiVersion, object.kind, object.metadata.name, object.metadata.uid, object.metadata.resourceVersion,
+       oldObject.spec.replicas, object.spec.replicas, object.status.replicas,
+       has(object.metadata.managedFields), has(object.status.selector),
+       request.kind.group, request.kind.kind, request.requestKind.kind,
+       request.resource.resource, request.resource.version, request.subResource,
+       request.requestResource.version, request.requestSubResource,
+       request.operation, request.options.kind, request.dryRun, request.userInfo.username, namespaceObject.metadata.name])
+`
+
+const policyBinding = `
+metadata: {name: %[1]s}
+spec:
+  policyName: reporting
+  validationActions: [Deny]
+  matchResources:
+    namespaceSelector: {matchLabels: {kubernetes.io/metadata.name: %[1]s}}
+`
+
+func TestWhatPoliciesReceive(t *testing.T) {
+	p := full(t)
+	namespace, targets := p.admitted(t)
+	p.create(t, admissionAPI+"validatingadmissionpolicies", reportingPolicy)
+	p.create(t, admissionAPI+"validatingadmissionpolicybindings", fmt.Sprintf(policyBinding, namespace))
+	p.await(t, http.StatusUnprocessableEntity, targets[0].Scale("hpa", framework.JSON, "11").With(dryRun))
+
+	for _, target := range targets {
+		t.Run(target.Kind.Name, func(t *testing.T) {
+			for _, call := range writesTo(target, "10") {
+				p.agreeOn(t, http.StatusOK, call.With(dryRun))
+			}
+			for _, call := range writesTo(target, "11") {
+				reply := p.agreeOn(t, http.StatusUnprocessableEntity, call)
+				assert.Contains(t, reply.Body, "autoscaling/v1 Scale "+target.Name)
+				assert.Contains(t, reply.Body, fmt.Sprintf("%s v1 scale %s scale", target.Kind.Resource, target.Kind.Versions[0].Name))
+			}
+		})
+	}
+}
