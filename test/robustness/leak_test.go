@@ -1,0 +1,94 @@
+package robustness
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/truescale/truescale/test/integration/framework"
+)
+
+const crdsPath = "/apis/apiextensions.k8s.io/v1/customresourcedefinitions"
+
+// What a server at rest varies by. One goroutine a round, or one endpoint, is more than this.
+const (
+	goroutineNoise = 10
+	heapNoise      = 2 << 20
+)
+
+// footprint is what a server holds after a garbage collection.
+type footprint struct{ goroutines, heap int }
+
+func (s server) footprint(t require.TestingT) footprint {
+	// The second collection frees what the first took out of pools.
+	for range 2 {
+		s.must(t, framework.Get("/debug/pprof/heap?gc=1"))
+	}
+	profile := s.must(t, framework.Get("/debug/pprof/heap?gc=1&debug=1"))
+	var f footprint
+	_, err := fmt.Sscanf(profile[strings.LastIndex(profile, "# HeapAlloc"):], "# HeapAlloc = %d", &f.heap)
+	require.NoError(t, err)
+	_, err = fmt.Sscanf(s.must(t, framework.Get("/debug/pprof/goroutine?debug=1")), "goroutine profile: total %d", &f.goroutines)
+	require.NoError(t, err)
+	return f
+}
+
+func (f footprint) since(before footprint) footprint {
+	return footprint{goroutines: f.goroutines - before.goroutines, heap: f.heap - before.heap}
+}
+
+// Each round has a CRD of a new name, or a table that is keyed by name could not grow. Stock keeps
+// the metrics of every name for ever, so the heap is compared with stock's under the same load.
+func TestCRDChurnLeaksNothing(t *testing.T) {
+	t.Parallel()
+	ours, stock := sharedPair(t)
+	const warmUp = 2
+	rounds := sized(25, 200)
+	var oursBefore, stockBefore footprint
+	for round := range warmUp + rounds {
+		if round == warmUp {
+			oursBefore, stockBefore = ours.footprint(t), stock.footprint(t)
+		}
+		churn(t, round, ours, stock)
+	}
+
+	// A deleted CRD's storage is destroyed some seconds later.
+	var oursGrowth, stockGrowth footprint
+	assert.EventuallyWithT(t, func(t *assert.CollectT) {
+		oursGrowth, stockGrowth = ours.footprint(t).since(oursBefore), stock.footprint(t).since(stockBefore)
+		assert.LessOrEqual(t, oursGrowth.goroutines, goroutineNoise)
+		assert.LessOrEqual(t, oursGrowth.heap, stockGrowth.heap+heapNoise)
+	}, patience, time.Second)
+	t.Logf("growth over %d rounds: ours %+v, stock %+v", rounds, oursGrowth, stockGrowth)
+}
+
+// churn creates a CRD, scales an object of it through each server, and deletes the CRD.
+func churn(t *testing.T, round int, servers ...server) {
+	kind := customKind.InGroup(fmt.Sprintf("round-%d.example.com", round))
+	crd, target := kind.Definition(), framework.Target{Kind: kind, Namespace: namespace, Name: "web"}
+	await := func(s server, call framework.Call, code int) {
+		require.EventuallyWithT(t, func(t *assert.CollectT) {
+			reply, err := s.Send(context.Background(), call)
+			require.NoError(t, err)
+			assert.Equal(t, code, reply.Code, "%s: %s", call, reply.Body)
+		}, patience, tick)
+	}
+
+	servers[0].must(t, framework.Call{Method: http.MethodPost, Path: crdsPath, ContentType: framework.JSON, Body: framework.ToJSON(crd)})
+	// A POST would be held for two seconds after the CRD is established.
+	await(servers[0], target.Apply(deployer, image, new(int32(3))), http.StatusCreated)
+	for i, s := range servers {
+		await(s, target.Scale("hpa", framework.JSON, fmt.Sprint(4+i)), http.StatusOK)
+		s.must(t, target.Apply(deployer, image, new(int32(3))).With("force=true"))
+		s.must(t, target.Apply(deployer, image, nil))
+	}
+	servers[0].must(t, target.Delete())
+	servers[0].must(t, framework.Call{Method: http.MethodDelete, Path: crdsPath + "/" + crd.Name})
+	await(servers[0], framework.Get(crdsPath+"/"+crd.Name), http.StatusNotFound)
+}
