@@ -10,11 +10,11 @@ import (
 )
 
 const (
-	// SimulatedLabel, set to "true" on a Node, has that node simulated.
+	// SimulatedLabel with the value "true" on a Node has that node simulated.
 	SimulatedLabel = "truescale/simulated"
-	// HoldUnreadyAnnotation, set to "true" on a pod or its node, keeps the pod Running but not Ready.
+	// HoldUnreadyAnnotation with the value "true" on a pod or its node keeps the pod Running but not Ready.
 	HoldUnreadyAnnotation = "truescale/hold-unready"
-	// TerminationDelayAnnotation, a Go duration on a pod or its node, keeps a deleted pod terminating
+	// TerminationDelayAnnotation with a Go duration on a pod or its node keeps a deleted pod terminating
 	// for that long.
 	TerminationDelayAnnotation = "truescale/termination-delay"
 )

@@ -15,13 +15,14 @@ func ExampleNew() {
 	if err != nil {
 		log.Fatal(err)
 	}
-	defer env.Stop()
-
 	for _, args := range [][]string{
 		{"create", "deployment", "web", "--image=nginx", "--replicas=3"},
 		{"rollout", "status", "deployment/web"},
 	} {
 		out, err := env.Kubectl(ctx, args...).CombinedOutput()
 		fmt.Println(string(out), err)
+	}
+	if err := env.Stop(); err != nil {
+		log.Fatal(err)
 	}
 }

@@ -17,13 +17,13 @@ import (
 )
 
 const (
-	// SimulatedLabel, set to "true" on a Node that a test creates, has that node simulated like those
+	// SimulatedLabel with the value "true" on a Node that a test creates has it simulated like those
 	// of [Options.Nodes]. It needs an environment with Controllers or Nodes.
 	SimulatedLabel = nodes.SimulatedLabel
-	// HoldUnreadyAnnotation, set to "true" on a pod or its node, keeps the pod Running but not Ready.
+	// HoldUnreadyAnnotation with the value "true" on a pod or its node keeps the pod Running but not Ready.
 	// The pod's value wins.
 	HoldUnreadyAnnotation = nodes.HoldUnreadyAnnotation
-	// TerminationDelayAnnotation, a Go duration on a pod or its node, keeps a deleted pod terminating
+	// TerminationDelayAnnotation with a Go duration on a pod or its node keeps a deleted pod terminating
 	// for that long. The pod's value wins.
 	TerminationDelayAnnotation = nodes.TerminationDelayAnnotation
 )

@@ -20,7 +20,7 @@ func TestRollingSwap(t *testing.T) {
 	stock := controlplane.Command{Path: program(t, build.StockAPIServer)}
 	plane, err := controlplane.Start(t.Context(), controlplane.Options{Etcd: controlplane.Command{Path: program(t, build.Etcd)}, APIServer: stock})
 	require.NoError(t, err)
-	defer plane.Stop()
+	t.Cleanup(func() { _ = plane.Stop() }) // Its result is checked below.
 
 	// No controller makes service accounts here, and a pod is admitted all the same.
 	pod := &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Name: "kept"}, Spec: corev1.PodSpec{Containers: []corev1.Container{{Name: "main", Image: "none"}}}}

@@ -139,9 +139,9 @@ func listeners(t *testing.T, process procfs.Proc) []string {
 	require.NoError(t, err)
 	files, err := process.FileDescriptorTargets()
 	require.NoError(t, err)
-	v4, err := proc.NetTCP()
+	v4, err := proc.NetTCP() //nolint:staticcheck // Its successor is a netlink library, for speed that a test does not need.
 	require.NoError(t, err)
-	v6, _ := proc.NetTCP6() // A kernel without IPv6 has no such table.
+	v6, _ := proc.NetTCP6() //nolint:staticcheck // As above. A kernel without IPv6 has no such table.
 
 	var addresses []string
 	for _, socket := range append(v4, v6...) {
