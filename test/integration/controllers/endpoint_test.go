@@ -119,7 +119,7 @@ func TestKubectl(t *testing.T) {
 		{"apply", "--server-side", "--subresource=scale", "--validate=false", "--filename=-"},
 	} {
 		output, err := kubectl(manifest, args...)
-		assert.Error(t, err, args)
+		require.Error(t, err, args)
 		assert.Contains(t, output, readOnlyMessage, args)
 	}
 }

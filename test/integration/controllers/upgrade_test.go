@@ -2,17 +2,21 @@ package controllers
 
 import (
 	"context"
+	"regexp"
 	"slices"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	admissionv1 "k8s.io/api/admissionregistration/v1"
 	policyv1 "k8s.io/api/policy/v1"
+	rbacv1 "k8s.io/api/rbac/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/apimachinery/pkg/util/version"
 	"k8s.io/apimachinery/pkg/watch"
+	admissionapply "k8s.io/client-go/applyconfigurations/admissionregistration/v1"
 	"k8s.io/client-go/discovery"
 	"k8s.io/client-go/rest"
 	watchtools "k8s.io/client-go/tools/watch"
@@ -34,14 +38,23 @@ func TestUpgrade(t *testing.T) {
 
 	t.Log("With the gates off, stock's faults show.")
 	s.checkStockFaults()
+	s.checkStockCachesPods()
 
 	t.Log("A server that starts marks the failed budgets, and heeds its other flags as stock does.")
 	marks := s.watchBudgets()
+	allowRoles := s.refuseNewRoles()
 	second, err := plane.AddAPIServer(t.Context(), server("--runtime-config=apps/v1/statefulsets=false", "--emulated-version="+previousMinor(t, s)))
 	require.NoError(t, err)
 	s.awaitRefusingMarks(marks)
 	assert.Subset(t, discover(t, second.Config).appsNames(), []string{"deployments", "daemonsets/scale"})
 	assert.NotContains(t, discover(t, second.Config).appsNames(), "statefulsets")
+
+	t.Log("It became ready although its roles were refused, and makes them once it can.")
+	assert.Empty(t, s.ownRoles(t))
+	allowRoles()
+	eventually(t, func(c *assert.CollectT) {
+		assert.Equal(c, []string{"truescale:aggregate-to-edit", "truescale:aggregate-to-view"}, s.ownRoles(c))
+	})
 
 	t.Log("Once the controller's server has the gate on, the budgets work, and nothing else is new in discovery.")
 	require.NoError(t, plane.APIServer.Swap(t.Context(), server()))
@@ -81,6 +94,43 @@ func (s *site) checkStockFaults() {
 	overwritten, err := other.deploy(deployment, `"replicas":1,`)
 	require.NoError(s.t, err)
 	assert.EqualValues(s.t, 1, replicasOf(s.t, overwritten))
+}
+
+// checkStockCachesPods pins what makes the refresher's use of the server's pod informer free.
+func (s *site) checkStockCachesPods() {
+	metrics, err := s.client.Discovery().RESTClient().Get().AbsPath("/metrics").DoRaw(s.t.Context())
+	require.NoError(s.t, err)
+	assert.True(s.t, regexp.MustCompile(`(?m)^informer_\w+\{.*name="kube-apiserver",resource="pods"`).Match(metrics),
+		"with the gate off, the server has no pod informer")
+}
+
+// refuseNewRoles has admission refuse every ClusterRole of truescale's, until allow is called.
+func (s *site) refuseNewRoles() (allow func()) {
+	const name = "refuse-roles"
+	admission, options := s.client.AdmissionregistrationV1(), metav1.ApplyOptions{FieldManager: testManager}
+	roles := admissionapply.NamedRuleWithOperations().WithOperations(admissionv1.Create).
+		WithAPIGroups(rbacv1.GroupName).WithAPIVersions("*").WithResources("clusterroles")
+	_, err := admission.ValidatingAdmissionPolicies().Apply(s.t.Context(), admissionapply.ValidatingAdmissionPolicy(name).WithSpec(
+		admissionapply.ValidatingAdmissionPolicySpec().
+			WithMatchConstraints(admissionapply.MatchResources().WithResourceRules(roles)).
+			WithValidations(admissionapply.Validation().WithExpression("!object.metadata.name.startsWith('truescale:')"))), options)
+	require.NoError(s.t, err)
+	_, err = admission.ValidatingAdmissionPolicyBindings().Apply(s.t.Context(), admissionapply.ValidatingAdmissionPolicyBinding(name).WithSpec(
+		admissionapply.ValidatingAdmissionPolicyBindingSpec().WithPolicyName(name).WithValidationActions(admissionv1.Deny)), options)
+	require.NoError(s.t, err)
+
+	return func() {
+		require.NoError(s.t, admission.ValidatingAdmissionPolicyBindings().Delete(s.t.Context(), name, metav1.DeleteOptions{}))
+	}
+}
+
+func (s *site) ownRoles(c require.TestingT) (names []string) {
+	roles, err := s.client.RbacV1().ClusterRoles().List(s.t.Context(), metav1.ListOptions{LabelSelector: "app.kubernetes.io/managed-by=truescale"})
+	require.NoError(c, err)
+	for _, role := range roles.Items {
+		names = append(names, role.Name)
+	}
+	return names
 }
 
 // watchBudgets sees every version of the budgets from now on, also those that last a millisecond.

@@ -1,0 +1,2 @@
+status:
+  reservedFor: [{resource: pods, name: trainer, uid: 6f1c0a52-0000-4000-8000-000000000001}]

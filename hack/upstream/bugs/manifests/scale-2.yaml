@@ -1,0 +1,4 @@
+apiVersion: autoscaling/v1
+kind: Scale
+metadata: {name: web}
+spec: {replicas: 2}

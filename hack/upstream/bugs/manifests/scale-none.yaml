@@ -1,0 +1,3 @@
+apiVersion: autoscaling/v1
+kind: Scale
+metadata: {name: web}
