@@ -89,7 +89,7 @@ func (p *page) difference(histories conformance.HistoriesReport, shrunk conforma
 		p.linef("    /scale: %s", mismatch.Scale)
 		p.linef("    main:   %s", mismatch.Main)
 	}
-	p.linef("  To repeat it:")
+	p.linef("  To repeat it, on kubectl's current context:")
 	for _, command := range shrunk.Commands {
 		p.linef("    %s", command)
 	}

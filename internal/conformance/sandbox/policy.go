@@ -34,7 +34,15 @@ var triggered = fmt.Sprintf("request.operation == 'CREATE' ? request.name == '%s
 // Policy is an admission policy that matches nothing outside one sandbox.
 type Policy struct {
 	name    string
-	objects func(s *Sandbox, name string) []runtime.Object
+	objects func(name string, in scope) []runtime.Object
+}
+
+// scope is the namespace and the API group to which a policy is confined.
+type scope struct{ namespace, group string }
+
+// ForScript returns the objects that put the policy in force for a workload.Script.
+func (p *Policy) ForScript() []runtime.Object {
+	return p.objects(workload.ScriptPolicy, scope{workload.ScriptNamespace, workload.ScriptGroup})
 }
 
 var (
@@ -51,7 +59,7 @@ var (
 func (s *Sandbox) Enforce(ctx context.Context, policy *Policy, object *workload.Object) error {
 	name := workload.PolicyPrefix + s.id + "-" + policy.name
 	err := s.once(name, func() error {
-		for _, object := range policy.objects(s, name) {
+		for _, object := range policy.objects(name, scope{s.Namespace(), s.group()}) {
 			resource, _ := meta.UnsafeGuessKindToResource(object.GetObjectKind().GroupVersionKind())
 			if err := s.create(ctx, resource, object); err != nil {
 				return err
@@ -82,12 +90,12 @@ func (s *Sandbox) awaitPolicy(ctx context.Context, name string, kind workload.Ki
 	return err
 }
 
-func mutatingObjects(s *Sandbox, name string) []runtime.Object {
+func mutatingObjects(name string, in scope) []runtime.Object {
 	policy := &admissionv1.MutatingAdmissionPolicy{
 		TypeMeta:   policyType("MutatingAdmissionPolicy"),
 		ObjectMeta: metav1.ObjectMeta{Name: name},
 		Spec: admissionv1.MutatingAdmissionPolicySpec{
-			MatchConstraints:   s.match(workload.Mutated),
+			MatchConstraints:   in.match(workload.Mutated),
 			MatchConditions:    []admissionv1.MatchCondition{{Name: "triggered", Expression: triggered}},
 			ReinvocationPolicy: admissionv1.NeverReinvocationPolicy,
 			Mutations: []admissionv1.Mutation{{
@@ -105,12 +113,12 @@ func mutatingObjects(s *Sandbox, name string) []runtime.Object {
 	}}
 }
 
-func validatingObjects(s *Sandbox, name string) []runtime.Object {
+func validatingObjects(name string, in scope) []runtime.Object {
 	policy := &admissionv1.ValidatingAdmissionPolicy{
 		TypeMeta:   policyType("ValidatingAdmissionPolicy"),
 		ObjectMeta: metav1.ObjectMeta{Name: name},
 		Spec: admissionv1.ValidatingAdmissionPolicySpec{
-			MatchConstraints: s.match(workload.Common()...),
+			MatchConstraints: in.match(workload.Common()...),
 			Validations: []admissionv1.Validation{{
 				Expression: "!(" + triggered + ")",
 				MessageExpression: "request.operation == 'CREATE' ? 'saw the probe' : 'saw ' + object.apiVersion + ' ' + object.kind" +
@@ -128,14 +136,14 @@ func validatingObjects(s *Sandbox, name string) []runtime.Object {
 	}}
 }
 
-// match confines a policy to the sandbox: built-in kinds by namespace, and
+// match confines a policy to the scope: built-in kinds by namespace, and
 // custom kinds by their group too.
-func (s *Sandbox) match(kinds ...workload.Kind) *admissionv1.MatchResources {
+func (s scope) match(kinds ...workload.Kind) *admissionv1.MatchResources {
 	match := &admissionv1.MatchResources{
-		NamespaceSelector: &metav1.LabelSelector{MatchLabels: map[string]string{corev1.LabelMetadataName: s.Namespace()}},
+		NamespaceSelector: &metav1.LabelSelector{MatchLabels: map[string]string{corev1.LabelMetadataName: s.namespace}},
 	}
 	for _, kind := range kinds {
-		group := kind.InGroup(s.group()).Group
+		group := kind.InGroup(s.group).Group
 		match.ResourceRules = append(match.ResourceRules,
 			rule(admissionv1.Create, group, kind.Resource),
 			rule(admissionv1.Update, group, kind.Resource+"/"+workload.ScaleSubresource))

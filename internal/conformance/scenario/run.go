@@ -32,12 +32,13 @@ func (c Case) Run(ctx context.Context, box *sandbox.Sandbox) error {
 			return err
 		}
 		defer box.Discard(ctx, object)
+		p := player{object: object, route: c.Route}
 		if c.Story.Policy != nil {
 			if err := box.Enforce(ctx, c.Story.Policy, object); err != nil {
 				return err
 			}
+			p.script.Policies = c.Story.Policy.ForScript()
 		}
-		p := player{object: object, route: c.Route}
 		for _, step := range c.Story.Steps {
 			if err := settle(object); err != nil {
 				return err

@@ -5,12 +5,15 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"k8s.io/apimachinery/pkg/runtime"
 )
 
 // Where a script puts its objects.
 const (
 	ScriptNamespace = "truescale-repeat"
 	ScriptGroup     = "repeat.example.com"
+	ScriptPolicy    = "truescale-repeat"
 )
 
 const proxySocket = "kubectl-proxy.sock"
@@ -18,6 +21,9 @@ const proxySocket = "kubectl-proxy.sock"
 // Script collects shell commands that repeat writes on a cluster of the
 // reader's choice. The zero value is an empty script.
 type Script struct {
+	// Policies are admission policies and their bindings, to install first.
+	Policies []runtime.Object
+
 	kind  Kind
 	names []string
 	lines []string
@@ -60,12 +66,20 @@ const lookupMarker = "LOOK-UP-"
 // Lines returns the script: it makes a namespace, repeats the writes, and shows
 // the objects.
 func (s *Script) Lines() []string {
+	const install = "kubectl apply --server-side -f -"
 	lines := []string{"kubectl create namespace " + ScriptNamespace}
+	made := []string{"namespace/" + ScriptNamespace}
 	if s.kind.Custom() {
 		crd := s.kind.Definition()
-		lines = append(lines,
-			pipe(string(valueOf(crd)), "kubectl apply --server-side -f -"),
-			"sleep 1; kubectl wait --for=condition=Established crd/"+crd.Name)
+		lines = append(lines, pipe(string(valueOf(crd)), install), "sleep 1; kubectl wait --for=condition=Established crd/"+crd.Name)
+		made = append(made, "crd/"+crd.Name)
+	}
+	for _, policy := range s.Policies {
+		lines = append(lines, pipe(string(valueOf(policy)), install))
+		made = append(made, strings.ToLower(policy.GetObjectKind().GroupVersionKind().Kind)+"/"+ScriptPolicy)
+	}
+	if len(s.Policies) > 0 {
+		lines = append(lines, "sleep 10")
 	}
 	if s.proxy {
 		lines = append(lines, fmt.Sprintf("kubectl proxy --unix-socket=%[1]s >/dev/null & proxy=$!; "+
@@ -76,7 +90,8 @@ func (s *Script) Lines() []string {
 		lines = append(lines, "kill $proxy; rm "+proxySocket)
 	}
 	show := append([]string{"get", resourceName(Ref{Kind: s.kind}, "")}, s.names...)
-	return append(lines, kubectl(append(show, "--show-managed-fields", "-o", "yaml")...))
+	return append(lines, kubectl(append(show, "--show-managed-fields", "-o", "yaml")...),
+		"# To clean up: kubectl delete "+strings.Join(made, " "))
 }
 
 func (s *Script) command(w Write, ref Ref, live document) string {

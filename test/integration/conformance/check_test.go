@@ -1,0 +1,127 @@
+package conformance
+
+import (
+	"bufio"
+	"bytes"
+	"fmt"
+	"io"
+	"net/http/httptest"
+	"os"
+	"regexp"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
+
+	"github.com/truescale/truescale/internal/conformance"
+	"github.com/truescale/truescale/internal/conformance/scenario"
+	"github.com/truescale/truescale/pkg/testenv"
+)
+
+// everyRow is few kinds that between them reach every row.
+const everyRow = "--cluster-scoped --kinds deployment,cr-plain,cr-atomic,cr-versioned,cr-renamed,cr-nullable,cr-pruned,cr-mutated"
+
+func TestCheckPassesOnOurServer(t *testing.T) {
+	t.Parallel()
+	env := ours.Get(t)
+	run := check(t, env.Kubeconfig, everyRow+" --histories 6 --seed 7 -o json")
+	require.Equal(t, 0, run.code, run.stderr)
+
+	report := run.report(t)
+	assert.Equal(t, conformance.Passed, report.Result)
+	require.Len(t, report.Scenarios, len(scenario.All()))
+	for _, row := range report.Scenarios {
+		assert.Equal(t, conformance.Passed, row.Result, "row %d", row.Row)
+	}
+	assert.Equal(t, conformance.HistoriesReport{Seed: 7, Tally: conformance.Tally{Result: conformance.Passed, Passed: 6}}, report.Histories)
+	assert.Contains(t, run.stderr, "histories: 6 of 6\n")
+	assert.Empty(t, belongings(t, env, report.Namespace))
+}
+
+func TestCheckFailsOnStockAndNamesTheRows(t *testing.T) {
+	t.Parallel()
+	env := testenv.Start(t, testenv.Options{Stock: true})
+	var rows []string
+	for _, s := range scenario.StockFaults() {
+		rows = append(rows, fmt.Sprint(s.Row))
+	}
+	run := check(t, env.Kubeconfig, everyRow+" --histories 2 --seed 7 --rows "+strings.Join(rows, ","))
+
+	require.Equal(t, 1, run.code, run.stderr)
+	assert.Contains(t, run.stderr, "/scale guarantees fail: rows "+strings.Join(rows, ", ")+" and 2 of 2 histories\n")
+	for _, s := range scenario.StockFaults() {
+		assert.Regexp(t, fmt.Sprintf(`(?m)^%d +failed +0/\d+ +%s$`, s.Row, regexp.QuoteMeta(s.Name)), run.stdout)
+	}
+	assert.Contains(t, run.stdout, "the owner of the count is nobody, want hpa/scale")
+	assert.Contains(t, run.stdout, "To repeat it, on kubectl's current context:\n    kubectl create namespace")
+}
+
+// The user may do nothing cluster-scoped but handle namespaces, so an attempt
+// at more would show as a skip.
+func TestCheckMakesClusterScopedObjectsOnlyOnRequest(t *testing.T) {
+	t.Parallel()
+	kubeconfig := userWith(t, ours.Get(t), handleNamespaces, listAll, write("deployments", "deployments/scale"))
+	run := check(t, kubeconfig, "--kinds deployment --histories 1")
+
+	require.Equal(t, 0, run.code, run.stderr)
+	assert.Regexp(t, `(?m)^1 +passed +4/4 `, run.stdout)
+	assert.Regexp(t, `(?m)^27 +skipped +- `, run.stdout)
+	assert.Contains(t, run.stdout, "5 more cases need --cluster-scoped")
+}
+
+func TestCheckCleansUpOnCtrlC(t *testing.T) {
+	t.Parallel()
+	env := ours.Get(t)
+	cmd := checkCommand(t, env.Kubeconfig, "--cluster-scoped --kinds deployment,cr-global --rows 27 --histories 1000 -o json")
+	var stdout bytes.Buffer
+	cmd.Stdout = &stdout
+	stderr, err := cmd.StderrPipe()
+	require.NoError(t, err)
+	require.NoError(t, cmd.Start())
+
+	var namespace string
+	for lines := bufio.NewScanner(stderr); lines.Scan() && !strings.HasPrefix(lines.Text(), "histories:"); {
+		if _, name, found := strings.Cut(lines.Text(), " in namespace "); found {
+			namespace = name
+		}
+	}
+	require.Subset(t, belongings(t, env, namespace),
+		[]string{"namespaces", "customresourcedefinitions", "validatingadmissionpolicies", "validatingadmissionpolicybindings"})
+	require.NoError(t, cmd.Process.Signal(os.Interrupt))
+	rest, err := io.ReadAll(stderr)
+	require.NoError(t, err)
+	run := result{code: exitCode(t, cmd.Wait()), stderr: string(rest)}
+	run.stdout = stdout.String()
+
+	assert.Equal(t, 2, run.code, run.stderr)
+	report := run.report(t)
+	assert.Equal(t, conformance.Skipped, report.Result)
+	assert.Equal(t, []string{"interrupted"}, report.Errors)
+	assert.Positive(t, report.Histories.Skipped)
+	assert.Empty(t, belongings(t, env, namespace))
+}
+
+func TestCheckUsesTheNamedContext(t *testing.T) {
+	t.Parallel()
+	gone := httptest.NewServer(nil)
+	gone.Close()
+	kubeconfig := editedKubeconfig(t, ours.Get(t), func(config *clientcmdapi.Config) {
+		config.Contexts["up"] = config.Contexts[config.CurrentContext]
+		config.Clusters["down"] = &clientcmdapi.Cluster{Server: gone.URL}
+		config.Contexts["down"] = &clientcmdapi.Context{Cluster: "down"}
+		config.CurrentContext = "down"
+	})
+
+	run := check(t, kubeconfig, "")
+	assert.Equal(t, 2, run.code)
+	assert.Empty(t, run.stdout)
+	assert.Regexp(t, `^error: could not check `+regexp.QuoteMeta(gone.URL)+`: .*connection refused\n$`, run.stderr)
+
+	run = check(t, kubeconfig, "--context up --rows 3 --kinds statefulset --histories 0")
+	assert.Equal(t, 0, run.code, run.stderr)
+
+	run = check(t, kubeconfig, "--context up --no-such-flag")
+	assert.Equal(t, 2, run.code, run.stderr)
+}
