@@ -93,6 +93,10 @@ func (r *recorder) write(ctx context.Context, client int) {
 		case !hurried && (o.Verdict == history.Refused || o.Verdict == history.Unknown):
 			time.Sleep(backOff)
 		}
+		// Writes come in bursts. With no gap a handover, which reads first, would never win.
+		if choices.oneIn(4) {
+			time.Sleep(time.Duration(share * float64(backOff)))
+		}
 	}
 }
 
@@ -134,7 +138,7 @@ func (r *recorder) handOver(ctx context.Context, client int, plugin string) {
 	for ctx.Err() == nil {
 		r.record(client, history.Request{Verb: history.Handover, Manager: holder}, func(o *history.Operation) {
 			output, err := exec.Command(plugin, "handover", name, "--kubeconfig", r.cluster.Kubeconfig, "--cache-dir", cache).CombinedOutput()
-			if o.Verdict = history.Accepted; err != nil {
+			if o.Verdict, o.Detail = history.Accepted, string(output); err != nil {
 				o.Verdict, o.Detail = history.Unknown, fmt.Sprintf("%v: %s", err, output)
 			}
 		})

@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"sync"
 	"testing"
 	"time"
@@ -111,7 +112,9 @@ func (r *run) underLoad() {
 			phase(r)
 		}
 	}
-	r.await(0, 1, "accepted handovers", func(o history.Operation) bool { return o.Verb == history.Handover && o.Verdict == history.Accepted })
+	r.await(0, 1, "handovers that added a holder", func(o history.Operation) bool {
+		return o.Verb == history.Handover && o.Verdict == history.Accepted && strings.Contains(o.Detail, holder)
+	})
 }
 
 // await waits until each object has had n matching operations since a time.

@@ -80,11 +80,12 @@ func decode[T any](t require.TestingT, text string) (value T) {
 	return value
 }
 
-// create makes an object, given as YAML, in every etcd of the pair.
+// create makes an object, given as YAML, in every etcd of the pair that does not have it.
 func (p *pair) create(t *testing.T, collection, manifest string) {
 	t.Helper()
 	for _, s := range p.stores() {
-		s.must(t, framework.Call{Method: http.MethodPost, Path: collection, ContentType: framework.YAML, Body: manifest})
+		reply := s.send(t, framework.Call{Method: http.MethodPost, Path: collection, ContentType: framework.YAML, Body: manifest})
+		require.Contains(t, []int{http.StatusCreated, http.StatusConflict}, reply.Code, reply.Body)
 	}
 }
 

@@ -67,6 +67,7 @@ func (s *server) etcdHolds(t require.TestingT, text string) (found bool) {
 // Stock boots on what ours made alone, its roles included. Ours boots on stock's data in every pair
 // that shares an etcd.
 func TestRollback(t *testing.T) {
+	t.Parallel()
 	ours, err := setup{}.startServer(t.Context(), build.APIServer, nil, nil)
 	require.NoError(t, err)
 	stored := map[string]string{}

@@ -14,6 +14,7 @@ import (
 )
 
 func TestEnvtestSuiteRunsUnmodified(t *testing.T) {
+	t.Parallel()
 	var assets string
 	for _, program := range []build.Program{build.Etcd, build.Kubectl, build.APIServer} {
 		binary, err := build.Ensure(t.Context(), program)

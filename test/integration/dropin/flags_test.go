@@ -25,6 +25,7 @@ func TestRuntimeConfigTurnsScaleOff(t *testing.T) {
 
 // With the gates off even stock's faults are back.
 func TestGatesOffIsStock(t *testing.T) {
+	t.Parallel()
 	p := gatesOff(t)
 	p.forEachKind(t, everyKind, func(t *testing.T, target framework.Target) {
 		for _, accept := range []string{framework.JSON, framework.Protobuf, table} {

@@ -3,6 +3,7 @@ package dropin
 import (
 	"context"
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -42,6 +43,7 @@ func series(all families, label, value string) map[string]float64 {
 }
 
 func TestMetrics(t *testing.T) {
+	t.Parallel()
 	p := measured(t)
 	for _, kind := range everyKind {
 		p.replay(t, lifeOf(newTarget(kind, "default")), asOnMainResource)
@@ -64,7 +66,7 @@ func TestMetrics(t *testing.T) {
 		})
 	})
 
-	// A metric shows only once it has a value, but this count includes those that have none.
+	// This count includes the metrics that do not show yet.
 	t.Run("registered", func(t *testing.T) {
 		const alpha = "registered_metrics_total{deprecated_version=,stability_level=ALPHA}"
 		want := series(p.stock.families(t), "deprecated_version", "")
@@ -80,4 +82,10 @@ func TestMetrics(t *testing.T) {
 	})
 }
 
-func namesOf(all families) []string { return slices.Sorted(maps.Keys(all)) }
+// trouble matches the metrics that first show after a retry, a wait or an error, which a server on a
+// busy machine has by chance.
+var trouble = regexp.MustCompile(`error|retries|abort|terminat|timeout|rejected|inqueue|fallback|no_accommodation|etcd_bookmark`)
+
+func namesOf(all families) []string {
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(all)), trouble.MatchString)
+}

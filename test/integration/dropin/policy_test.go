@@ -3,6 +3,7 @@ package dropin
 import (
 	"fmt"
 	"net/http"
+	"slices"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -57,5 +58,44 @@ func TestWhatPoliciesReceive(t *testing.T) {
 				assert.Contains(t, reply.Body, fmt.Sprintf("%s v1 scale %s scale", target.Kind.Resource, target.Kind.Versions[0].Name))
 			}
 		})
+	}
+}
+
+const mutatingPolicy = `
+metadata: {name: doubling}
+spec:
+  matchConstraints:
+    resourceRules: [{operations: [UPDATE], apiGroups: ["", apps], apiVersions: [v1], resources: ["*/scale"]}]
+  reinvocationPolicy: Never
+  mutations:
+  - patchType: JSONPatch
+    jsonPatch:
+      expression: "[JSONPatch{op: 'replace', path: '/spec/replicas', value: 2 * object.spec.replicas + oldObject.spec.replicas}]"
+`
+
+const mutatingBinding = `
+metadata: {name: %[1]s}
+spec:
+  policyName: doubling
+  matchResources:
+    namespaceSelector: {matchLabels: {kubernetes.io/metadata.name: %[1]s}}
+`
+
+// On a custom resource, stock fails to run such a policy.
+func TestMutatingPoliciesOnBuiltInKinds(t *testing.T) {
+	p := full(t)
+	namespace, targets := p.admitted(t)
+	p.create(t, admissionAPI+"mutatingadmissionpolicies", mutatingPolicy)
+	p.create(t, admissionAPI+"mutatingadmissionpolicybindings", fmt.Sprintf(mutatingBinding, namespace))
+	const mutated = `"spec":{"replicas":13}`
+	for _, s := range p.both() {
+		eventually(t, func(t *assert.CollectT) {
+			assert.Contains(t, s.must(t, targets[0].Scale("hpa", framework.JSON, "5").With(dryRun)), mutated)
+		})
+	}
+	for _, target := range slices.DeleteFunc(targets, func(target framework.Target) bool { return target.Kind.Custom() }) {
+		for _, call := range writesTo(target, "5") {
+			assert.Contains(t, p.agreeOn(t, http.StatusOK, call.With(dryRun)).Body, mutated)
+		}
 	}
 }

@@ -173,3 +173,14 @@ func TestRealWrites(t *testing.T) {
 		t.Run(kind.Name, func(t *testing.T) { full(t).replay(t, lifeOf(newTarget(kind, "default")), asOnMainResource) })
 	}
 }
+
+func TestAnApplyThatResetsTheCountAddsOnlyAWarning(t *testing.T) {
+	p := full(t)
+	p.forEachKind(t, []workload.Kind{workload.Deployment, workload.Plain}, func(t *testing.T, target framework.Target) {
+		call := target.Apply("gitops", image, nil).With(dryRun)
+		stock, ours := p.stock.send(t, call), p.ours.send(t, call)
+		assert.Contains(t, ours.Header.Get("Warning"), "resets spec.replicas from 3")
+		ours.Header.Del("Warning")
+		same(t, scrubReply(stock), scrubReply(ours), call.String())
+	})
+}

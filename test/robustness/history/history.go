@@ -88,7 +88,7 @@ type Operation struct {
 	// handover reports neither.
 	Revision int64
 	Replied  int32
-	// Detail says why a request was not accepted.
+	// Detail is for a reader: the refusal, or what a handover printed.
 	Detail string
 }
 
