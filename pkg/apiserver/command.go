@@ -11,14 +11,6 @@ import (
 	"k8s.io/component-base/version/verflag"
 	"k8s.io/kubernetes/cmd/kube-apiserver/app"
 	"k8s.io/kubernetes/cmd/kube-apiserver/app/options"
-
-	// The stock binary links these in its main package. Linking them here gives them to every
-	// binary that imports the command: CronJob time zones, JSON logs and two groups of metrics.
-	_ "time/tzdata"
-
-	_ "k8s.io/component-base/logs/json/register"
-	_ "k8s.io/component-base/metrics/prometheus/clientgo"
-	_ "k8s.io/component-base/metrics/prometheus/version"
 )
 
 // Options customises the server. The zero value gives truescale's own kube-apiserver.

@@ -70,7 +70,7 @@ func (g *Guard) Review(ctx context.Context, workload Workload, live, next runtim
 		return workload.Count.Set(next, *before)
 	}
 	applyFrom(ctx).warn(fmt.Sprintf("%s: this apply resets %s from %d to %s, because its last owner left the field out; "+
-		"to keep the count, apply it again and run \"kubectl replicas handover %s\" before you remove it",
+		"to keep the count, apply it with the old value and run \"kubectl replicas handover %s\" before you remove it",
 		name, field, *before, describe(after), name))
 	return nil
 }

@@ -1,0 +1,134 @@
+package scale
+
+import (
+	"fmt"
+	"net/http"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	autoscalingv2 "k8s.io/api/autoscaling/v2"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/truescale/truescale/internal/conformance/scenario"
+	"github.com/truescale/truescale/internal/conformance/workload"
+)
+
+func noWarning(o workload.Outcome) error {
+	if len(o.Answer.Warnings) > 0 {
+		return fmt.Errorf("the warnings are %q, want none", o.Answer.Warnings)
+	}
+	return nil
+}
+
+// warnsOfReset wants the warning for a count of 8 that falls back to the kind's default.
+func warnsOfReset(o workload.Outcome) error {
+	kind, after := o.Ref.Kind, "unset"
+	if kind.Default != workload.Unset {
+		after = string(kind.Default)
+	}
+	name := strings.TrimSuffix(strings.ToLower(kind.Kind)+"."+kind.Group, ".") + "/web"
+	return scenario.Warns(fmt.Sprintf(`%[1]s: this apply resets %[2]s from 8 to %[3]s, because its last owner left the field out; `+
+		`to keep the count, apply it with the old value and run "kubectl replicas handover %[1]s" before you remove it`,
+		name, strings.Join(kind.CountPath(), "."), after))(o)
+}
+
+var (
+	holdOnScale    = scale("ops", 8).Via(workload.Apply)
+	releaseOnScale = workload.Scale("ops", workload.Unset).Via(workload.Apply)
+)
+
+func TestAResetGetsAWarning(t *testing.T) {
+	forKinds(t, ours, append(workload.Common(), workload.Atomic), func(s *subject) {
+		s.play(
+			scenario.Accepted(deploy(8), noWarning),
+			scenario.Accepted(deployWithoutCount().Dry(), warnsOfReset, scenario.Unchanged),
+			scenario.Accepted(deployWithoutCount(), warnsOfReset, scenario.DefaultCount),
+			scenario.Accepted(deployWithoutCount(), noWarning),
+
+			scenario.Accepted(holdOnScale.Forced(), noWarning),
+			scenario.Accepted(releaseOnScale.Dry(), warnsOfReset, scenario.Unchanged),
+			scenario.Accepted(releaseOnScale, warnsOfReset, scenario.DefaultCount),
+		)
+	})
+}
+
+func TestOtherChangesOfTheCountGetNoWarning(t *testing.T) {
+	forKinds(t, ours, []workload.Kind{workload.Deployment, workload.Defaulted}, func(s *subject) {
+		s.play(
+			scenario.Accepted(deploy(8)),
+			scenario.Refused(deployWithoutCount().With("spec.minReadySeconds", "1").If(workload.StaleVersion), scenario.Status(http.StatusConflict), noWarning),
+			scenario.Refused(deployWithoutCount().With("metadata.labels.bad", `"not a label"`), scenario.BadInput("labels"), noWarning),
+			scenario.Accepted(deploy(1), scenario.Count(1), noWarning),
+			scenario.Accepted(deployWithoutCount(), scenario.Count(1), noWarning),
+
+			scenario.Accepted(deploy(8)),
+			scenario.Accepted(workload.Edit("editor", "spec.replicas", workload.Null), scenario.Count(1), noWarning),
+
+			scenario.Accepted(deploy(8).Forced()),
+			scenario.Accepted(holdOnScale, scenario.Owners("gitops", "ops/scale")),
+			scenario.Accepted(deployWithoutCount(), scenario.Count(8), noWarning),
+		)
+	})
+}
+
+func TestStockResetsInSilence(t *testing.T) {
+	forKinds(t, gatesOff, oneOfEach, func(s *subject) {
+		s.play(scenario.Accepted(deploy(8)), scenario.Accepted(deployWithoutCount(), scenario.DefaultCount, noWarning))
+	})
+}
+
+func TestKubectlShowsTheWarning(t *testing.T) {
+	t.Parallel()
+	s := newSite(t, ours).subject(workload.Deployment)
+	s.play(scenario.Accepted(deploy(8)))
+
+	kubectl := s.env.Kubectl(t.Context(), "apply", "--server-side", "--dry-run=server", "--field-manager=gitops", "-n", s.namespace, "-f", "-")
+	kubectl.Stdin = strings.NewReader(s.target.Apply("gitops", "image", nil).Body)
+	output, err := kubectl.CombinedOutput()
+	require.NoError(t, err, "%s", output)
+	assert.Contains(t, string(output), "Warning: deployment.apps/web: this apply resets spec.replicas from 8 to 1")
+}
+
+func (s *subject) autoscale(name string, target autoscalingv2.CrossVersionObjectReference) {
+	_, err := s.kube.AutoscalingV2().HorizontalPodAutoscalers(s.namespace).Create(s.Context(), &autoscalingv2.HorizontalPodAutoscaler{
+		ObjectMeta: metav1.ObjectMeta{Name: name},
+		Spec:       autoscalingv2.HorizontalPodAutoscalerSpec{ScaleTargetRef: target, MaxReplicas: 10},
+	}, metav1.CreateOptions{})
+	require.NoError(s, err)
+}
+
+func (s *subject) reference() autoscalingv2.CrossVersionObjectReference {
+	return autoscalingv2.CrossVersionObjectReference{APIVersion: s.target.Kind.APIVersion(""), Kind: s.target.Kind.Kind, Name: s.target.Name}
+}
+
+func TestAnAutoscaledCountIsKept(t *testing.T) {
+	kinds := append(workload.BuiltIn(), workload.Plain, workload.Defaulted, workload.Deep)
+	forKinds(t, guarded, kinds, func(s *subject) {
+		otherName, otherKind, otherGroup := s.reference(), s.reference(), s.reference()
+		otherName.Name, otherKind.Kind, otherGroup.APIVersion = "other", "Other", "other.example.com/v1"
+		s.autoscale("other-name", otherName)
+		s.autoscale("other-kind", otherKind)
+		s.autoscale("other-group", otherGroup)
+		s.play(scenario.Accepted(deploy(8)), scenario.Accepted(deployWithoutCount().Dry(), warnsOfReset))
+
+		// The autoscaler counts from the moment that it is stored.
+		s.autoscale("ours", s.reference())
+		kept := scenario.Warns(`stays at 8 instead of being reset to `)
+		s.play(
+			scenario.Accepted(deployWithoutCount(), kept, scenario.Count(8), scenario.Owners(), scenario.Generations(0)),
+			scenario.Accepted(deployWithoutCount(), noWarning, scenario.Unchanged),
+			scenario.Accepted(holdOnScale, scenario.Owners("ops/scale")),
+			scenario.Accepted(releaseOnScale, kept, scenario.Replies(8), scenario.Count(8), scenario.Owners()),
+			scenario.Accepted(deploy(2), noWarning, scenario.Count(2)),
+		)
+	})
+}
+
+func TestAnAutoscaledCountIsNotKeptByDefault(t *testing.T) {
+	forKinds(t, ours, oneOfEach, func(s *subject) {
+		s.autoscale("ours", s.reference())
+		s.play(scenario.Accepted(deploy(8)), scenario.Accepted(deployWithoutCount(), warnsOfReset, scenario.DefaultCount))
+	})
+}
