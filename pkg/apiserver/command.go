@@ -11,6 +11,8 @@ import (
 	"k8s.io/component-base/version/verflag"
 	"k8s.io/kubernetes/cmd/kube-apiserver/app"
 	"k8s.io/kubernetes/cmd/kube-apiserver/app/options"
+
+	"github.com/truescale/truescale/internal/server/scalepolicy"
 )
 
 // Options customises the server. The zero value gives truescale's own kube-apiserver.
@@ -38,6 +40,7 @@ func NewCommand(opts Options) *cobra.Command {
 	cmd.ResetFlags()
 
 	serverOptions := options.NewServerRunOptions()
+	serverOptions.Admission.GenericAdmission.Plugins = scalepolicy.NewPlugins()
 	pluginErr := addAdmissionPlugins(serverOptions.Admission.GenericAdmission, opts.AdmissionPlugins)
 	bindFlags(cmd, serverOptions)
 

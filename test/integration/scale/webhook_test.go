@@ -40,6 +40,13 @@ func (s *subject) updatesOf(version, subresource string) admissionv1.RuleWithOpe
 	}
 }
 
+func (s *subject) matching(rule admissionv1.RuleWithOperations) *admissionv1.MatchResources {
+	return &admissionv1.MatchResources{
+		NamespaceSelector: s.inNamespace(),
+		ResourceRules:     []admissionv1.NamedRuleWithOperations{{RuleWithOperations: rule}},
+	}
+}
+
 // install returns once the server calls the webhook for a write to the subject's /scale. Dry runs are
 // allowed without a call to handle.
 func (s *subject) install(h hook) {
@@ -109,11 +116,8 @@ func (s *subject) enforce(rule admissionv1.RuleWithOperations, expression string
 	_, err := client.ValidatingAdmissionPolicies().Create(s.Context(), &admissionv1.ValidatingAdmissionPolicy{
 		ObjectMeta: name,
 		Spec: admissionv1.ValidatingAdmissionPolicySpec{
-			MatchConstraints: &admissionv1.MatchResources{
-				NamespaceSelector: s.inNamespace(),
-				ResourceRules:     []admissionv1.NamedRuleWithOperations{{RuleWithOperations: rule}},
-			},
-			Validations: []admissionv1.Validation{{Expression: expression}},
+			MatchConstraints: s.matching(rule),
+			Validations:      []admissionv1.Validation{{Expression: expression}},
 		},
 	}, metav1.CreateOptions{})
 	require.NoError(s, err)
