@@ -79,7 +79,7 @@ func TestOwnershipCrossesAConversionWebhook(t *testing.T) {
 
 		// And the other way: through the version that is not stored.
 		scenario.Accepted(scale("hpa", 2).Through("v1"), scenario.Count(2), scenario.Owners(), scenario.OwnersOf("spec.replicas", "hpa/scale")),
-		scenario.Refused(deploy(3), scenario.Conflict("hpa/scale")),
+		scenario.Refused(workload.Manifest("helm", workload.Replicas(3)), scenario.Conflict("hpa/scale")),
 	)
 }
 

@@ -109,7 +109,9 @@ func TestAnAutoscaledCountIsKept(t *testing.T) {
 		otherName, otherKind, otherGroup := s.reference(), s.reference(), s.reference()
 		otherName.Name, otherKind.Kind, otherGroup.APIVersion = "other", "Other", "other.example.com/v1"
 		s.autoscale("other-name", otherName)
-		s.autoscale("other-kind", otherKind)
+		if s.target.Kind.Group != "" { // no other kind of the core group is a valid target
+			s.autoscale("other-kind", otherKind)
+		}
 		s.autoscale("other-group", otherGroup)
 		s.play(scenario.Accepted(deploy(8)), scenario.Accepted(deployWithoutCount().Dry(), warnsOfReset))
 
