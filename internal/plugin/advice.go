@@ -6,7 +6,6 @@ import (
 	"strconv"
 	"strings"
 
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/truescale/truescale/pkg/client/scaling"
@@ -42,7 +41,7 @@ func advise(t *target, ownership scaling.Ownership, autoscalers []autoscaler) []
 	case a.Replicas == scaling.Unknown:
 	case deployer == "" && applied != nil:
 		a.clientSide(countIn(applied, a.Path))
-	case deployer == "" && writtenByHelm(a.Object):
+	case upgradedClientSideByHelm(a.Object):
 		a.clientSideHelm()
 	case a.Tracked:
 		a.serverSide(deployer)
@@ -75,9 +74,8 @@ func (a *adviser) clientSideHelm() {
 	if !a.omitted && a.next != a.Replicas && !a.ownedBy("helm") {
 		a.warn("overwrite", "Helm upgrades it client-side, so a chart that sets the count would overwrite the count of %d", a.Replicas)
 	}
-	if a.autoscaled || a.omitted || a.ownedBy(holder) {
-		a.warn("reset", "Helm upgrades it client-side, so deleting the count from the chart would reset it, handover or not; "+
-			"first upgrade once with Helm 4 and --server-side=true")
+	if a.autoscaled || a.omitted {
+		a.warn("reset", "%s", helmResets)
 	}
 }
 
@@ -88,6 +86,7 @@ func (a *adviser) serverSide(deployer string) {
 	}
 	others := slices.DeleteFunc(slices.Clone(a.Owners), func(o scaling.Owner) bool { return isDeploy(o.Entry) && o.Entry.Manager == deployer })
 	deployerOwns := len(others) < len(a.Owners)
+	midHandover := deployerOwns && slices.Equal(managers(others), []string{holder})
 
 	deploy := fmt.Sprintf("%s that sets a count other than %d", by, a.Replicas)
 	if a.next != scaling.Unknown {
@@ -97,7 +96,7 @@ func (a *adviser) serverSide(deployer string) {
 	case a.omitted || a.next == a.Replicas:
 	case len(a.Owners) == 0:
 		a.warn("overwrite", "nobody owns the count, so %s would overwrite it without a conflict", deploy)
-	case len(others) > 0 && (a.next != scaling.Unknown || (deployer != "" && !deployerOwns)):
+	case len(others) > 0 && (a.next != scaling.Unknown || (deployer != "" && !midHandover)):
 		a.warn("conflict", "%s would conflict with %s; %s", deploy, managerList(others), a.conflictRemedy(others))
 	case a.next != scaling.Unknown && a.autoscaled:
 		a.warn("overwrite", "%s would overwrite the count that the autoscaler has accepted", deploy)
@@ -126,26 +125,6 @@ func (a *adviser) conflictRemedy(others []scaling.Owner) string {
 
 func (a *adviser) ownedBy(manager string) bool {
 	return slices.Contains(managers(a.Owners), manager)
-}
-
-// isDeploy reports whether entry is that of somebody's server-side apply of a manifest.
-func isDeploy(entry metav1.ManagedFieldsEntry) bool {
-	return entry.Operation == metav1.ManagedFieldsOperationApply && entry.Subresource == "" && entry.Manager != holder
-}
-
-// serverSideDeployer returns the applier that owns the most, or "" if there is none.
-func serverSideDeployer(object *unstructured.Unstructured) (manager string) {
-	most := 0
-	for _, entry := range object.GetManagedFields() {
-		if size := entry.FieldsV1.Size(); isDeploy(entry) && size > most {
-			manager, most = entry.Manager, size
-		}
-	}
-	return manager
-}
-
-func writtenByHelm(object *unstructured.Unstructured) bool {
-	return slices.ContainsFunc(object.GetManagedFields(), func(e metav1.ManagedFieldsEntry) bool { return e.Manager == "helm" })
 }
 
 // countIn returns the count in a manifest, or scaling.Unknown.

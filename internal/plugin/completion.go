@@ -14,6 +14,8 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/metadata"
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
+
+	"github.com/truescale/truescale/internal/terminal"
 )
 
 // A completion that fails offers nothing: a shell has no place for an error.
@@ -119,5 +121,5 @@ func (s *session) objectNames(ctx context.Context, kind string) (names []string)
 
 // matching keeps the offers that continue what was typed, and that are safe to show.
 func matching(offers []string, typed string) []string {
-	return slices.DeleteFunc(offers, func(offer string) bool { return !strings.HasPrefix(offer, typed) || escape(offer) != offer })
+	return slices.DeleteFunc(offers, func(offer string) bool { return !strings.HasPrefix(offer, typed) || terminal.Escape(offer) != offer })
 }

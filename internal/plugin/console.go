@@ -6,13 +6,13 @@ import (
 	"io"
 	"os"
 	"slices"
-	"strconv"
 	"strings"
 	"sync"
 	"time"
-	"unicode"
 
 	"golang.org/x/term"
+
+	"github.com/truescale/truescale/internal/terminal"
 )
 
 // console prints results on stdout, and progress, warnings and errors on stderr. On a terminal, progress
@@ -65,12 +65,12 @@ func (c *console) tick(ctx context.Context) {
 
 // printf prints one line of a result.
 func (c *console) printf(format string, args ...any) {
-	c.redraw(func() { fmt.Fprintln(c.stdout, escape(fmt.Sprintf(format, args...))) })
+	c.redraw(func() { fmt.Fprintln(c.stdout, terminal.Escape(fmt.Sprintf(format, args...))) })
 }
 
 // notef prints one line on stderr.
 func (c *console) notef(format string, args ...any) {
-	c.redraw(func() { fmt.Fprintln(c.stderr, escape(fmt.Sprintf(format, args...))) })
+	c.redraw(func() { fmt.Fprintln(c.stderr, terminal.Escape(fmt.Sprintf(format, args...))) })
 }
 
 func (c *console) warnf(format string, args ...any) {
@@ -84,18 +84,18 @@ func (c *console) HandleWarningHeader(code int, _, message string) {
 	}
 }
 
-// progress shows text as the present state of the work that key names.
+// progress shows text as the present state of the work that key names: in place on a terminal, and
+// otherwise as a new line if it differs.
 func (c *console) progress(key, text string) {
-	if c.size == nil {
-		c.notef("%s", text)
-		return
-	}
 	c.redraw(func() {
-		if i := slices.IndexFunc(c.live, func(l liveLine) bool { return l.key == key }); i >= 0 {
-			c.live[i].text = text
-		} else {
-			c.live = append(c.live, liveLine{key: key, text: text, since: time.Now()})
+		i := slices.IndexFunc(c.live, func(l liveLine) bool { return l.key == key })
+		if i < 0 {
+			i, c.live = len(c.live), append(c.live, liveLine{key: key, since: time.Now()})
 		}
+		if c.size == nil && c.live[i].text != text {
+			fmt.Fprintln(c.stderr, terminal.Escape(text))
+		}
+		c.live[i].text = text
 	})
 }
 
@@ -113,31 +113,18 @@ func (c *console) redraw(change func()) {
 		c.drawn = 0
 	}
 	change()
-	if len(c.live) == 0 {
+	if c.size == nil || len(c.live) == 0 {
 		return
 	}
 	// To erase rows they must be counted, so lines are wrapped here, with the terminal's wrapping off.
 	width, height := c.size()
 	var rows []string
 	for _, line := range c.live {
-		text := fmt.Sprintf("[%s] %s", time.Since(line.since).Truncate(time.Second), escape(line.text))
+		text := fmt.Sprintf("[%s] %s", time.Since(line.since).Truncate(time.Second), terminal.Escape(line.text))
 		for row := range slices.Chunk([]rune(text), width) {
 			rows = append(rows, string(row))
 		}
 	}
 	c.drawn = min(len(rows), height-1)
 	fmt.Fprintf(c.stderr, "\x1b[?7l%s\n\x1b[?7h", strings.Join(rows[:c.drawn], "\n"))
-}
-
-// escape spells out each character that a terminal would act on or hide, line breaks included.
-func escape(text string) string {
-	var escaped strings.Builder
-	for _, r := range text {
-		if unicode.IsGraphic(r) {
-			escaped.WriteRune(r)
-		} else {
-			escaped.WriteString(strings.Trim(strconv.QuoteRuneToASCII(r), "'"))
-		}
-	}
-	return escaped.String()
 }

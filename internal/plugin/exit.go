@@ -29,7 +29,7 @@ var outcomes = []outcome{
 	{6, "superseded", "another writer changed the count", is[*scaling.SupersededError]},
 	{7, "deleted", "the workload was deleted or replaced during the wait", is[*scaling.DeletedError]},
 	{8, "cannotTell", "the workload does not show whether the goal is met", is[*scaling.CannotTellError]},
-	{130, "interrupted", "a signal ended the command", func(err error) bool { return errors.Is(err, context.Canceled) }},
+	{130, "interrupted", "a signal ended the command", func(err error) bool { return errors.Is(err, errInterrupted) || errors.Is(err, context.Canceled) }},
 }
 
 func is[E error](err error) bool {
@@ -92,6 +92,9 @@ func exitCode(out *console, err error) int {
 	}
 	return outcomeOf(all[0]).code
 }
+
+// errInterrupted stands for context.Canceled, whose text means nothing to a user.
+var errInterrupted = errors.New("interrupted")
 
 // usageError is a mistake on the command line.
 type usageError struct{ message string }

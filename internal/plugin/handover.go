@@ -2,6 +2,7 @@ package plugin
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 
@@ -40,6 +41,9 @@ last-applied annotation.`,
 func (c *handoverCommand) try(ctx context.Context, t *target, o scaling.Ownership) (string, error) {
 	if o.Replicas == scaling.Unknown {
 		return "the count is unset, so there is nothing to hand over", nil
+	}
+	if upgradedClientSideByHelm(o.Object) {
+		return "", errors.New(helmResets)
 	}
 	keeper, version := holder, o.Object.GetResourceVersion()
 	scaler := slices.IndexFunc(o.Owners, func(owner scaling.Owner) bool {

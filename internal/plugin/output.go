@@ -12,6 +12,7 @@ import (
 	"k8s.io/cli-runtime/pkg/printers"
 	"sigs.k8s.io/yaml"
 
+	"github.com/truescale/truescale/internal/terminal"
 	"github.com/truescale/truescale/pkg/client/scaling"
 )
 
@@ -112,7 +113,7 @@ func (c *console) printTable(rows [][]string) error {
 	for _, row := range rows {
 		cells := make([]string, len(row))
 		for i, cell := range row {
-			cells[i] = escape(cell)
+			cells[i] = terminal.Escape(cell)
 		}
 		fmt.Fprintln(table, strings.Join(cells, "\t"))
 	}

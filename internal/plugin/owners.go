@@ -7,6 +7,7 @@ import (
 	"github.com/spf13/cobra"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/cli-runtime/pkg/resource"
 )
 
 type ownersCommand struct {
@@ -52,7 +53,7 @@ func (c *ownersCommand) run(ctx context.Context, args []string) error {
 	case c.format.structured():
 		errs.add(printItems(c.console, c.format, reports))
 	case len(targets) == 0:
-		c.notef("No scalable workloads found %s.", c.scope(c.selection))
+		c.notef("%v", c.noneFound(c.selection))
 	default:
 		errs.add(c.printReports(reports, c.format.wide()))
 	}
@@ -63,8 +64,18 @@ func (c *ownersCommand) targets(ctx context.Context, args []string) ([]*target, 
 	if len(args) == 0 && !c.selection.fromFiles() {
 		return c.everyKind(ctx)
 	}
+	if c.selection.fromFiles() {
+		targets, err := c.resolve(ctx, c.selection, args)
+		if len(targets) == 0 && err == nil {
+			// Most likely the command that was to render the manifests has failed.
+			err = c.noneFound(c.selection)
+		}
+		return targets, err
+	}
 	// As in kubectl get, a type alone means all of that type.
-	c.selection.all = c.selection.all || !namesObjects(args)
+	if named, _ := resource.HasNames(args); !named {
+		c.selection.all = true
+	}
 	return c.resolve(ctx, c.selection, args)
 }
 

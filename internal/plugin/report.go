@@ -9,6 +9,7 @@ import (
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/truescale/truescale/pkg/client/scaling"
 )
@@ -40,7 +41,7 @@ type owner struct {
 	Operation string `json:"operation"`
 	// Route is "main", or the subresource that the manager wrote to.
 	Route string `json:"route"`
-	// Time is null if the server recorded none, as stock does for a write to /scale.
+	// Time is null if the server recorded none: for an apply that changed no value, or stock's /scale.
 	Time       *metav1.Time `json:"time"`
 	APIVersion string       `json:"apiVersion"`
 	Field      string       `json:"field"`
@@ -56,6 +57,7 @@ func (s *session) report(ctx context.Context, t *target) (*report, error) {
 	if err != nil {
 		return nil, err
 	}
+	s.checkManifest(t, ownership.Path)
 	r := &report{
 		identity:    t.identity(),
 		Replicas:    known(ownership.Replicas),
@@ -84,6 +86,18 @@ func (s *session) report(ctx context.Context, t *target) (*report, error) {
 	// The server orders entries by time, which would shuffle the rows between two runs.
 	slices.SortStableFunc(r.Owners, func(a, b owner) int { return cmp.Compare(a.Manager, b.Manager) })
 	return r, nil
+}
+
+// checkManifest sets aside a manifest whose count no server would take, rather than judge it as having none.
+func (s *session) checkManifest(t *target, path []string) {
+	if t.manifest == nil {
+		return
+	}
+	value, _, _ := unstructured.NestedFieldNoCopy(t.manifest.Object, path...)
+	if value != nil && countIn(t.manifest.Object, path) == scaling.Unknown {
+		s.warnf("%s: ignoring the manifest, whose %s is %#v instead of a whole number", t, dotted(path), value)
+		t.manifest = nil
+	}
 }
 
 // ownership uses the listed object once, so that a call after a write sees the write.

@@ -53,7 +53,10 @@ func (sel *selection) validate(args []string) error {
 	if _, err := labels.Parse(sel.selector); err != nil {
 		return usagef("invalid selector %q: %v", sel.selector, err)
 	}
-	switch named := namesObjects(args); {
+	named, err := resource.HasNames(args)
+	switch {
+	case err != nil:
+		return usagef("name workloads either as TYPE/NAME... or as TYPE NAME..., but not both ways")
 	case sel.fromFiles() && len(args) > 0:
 		return usagef("name workloads either with -f or -k, or as arguments, but not both: got %q", args[0])
 	case sel.fromFiles():
@@ -67,13 +70,6 @@ func (sel *selection) validate(args []string) error {
 	return nil
 }
 
-// namesObjects tells TYPE/NAME and TYPE NAME from a TYPE alone.
-func namesObjects(args []string) bool {
-	named, err := resource.HasNames(args)
-	// The error is that of a mix of forms, which the builder explains.
-	return named || err != nil
-}
-
 // resolveAll is resolve for a write, which must not start on half of what the user meant.
 func (s *session) resolveAll(ctx context.Context, sel selection, args []string) ([]*target, error) {
 	targets, err := s.resolve(ctx, sel, args)
@@ -81,19 +77,19 @@ func (s *session) resolveAll(ctx context.Context, sel selection, args []string) 
 		return nil, err
 	}
 	if len(targets) == 0 {
-		return nil, fmt.Errorf("no workload matches %s", s.scope(sel))
+		return nil, s.noneFound(sel)
 	}
 	return targets, nil
 }
 
-func (s *session) scope(sel selection) string {
-	switch {
-	case sel.fromFiles():
-		return "in the manifests"
-	case sel.allNamespaces:
-		return "in any namespace"
+func (s *session) noneFound(sel selection) error {
+	where := fmt.Sprintf("namespace %q", s.namespace)
+	if sel.fromFiles() {
+		where = "the manifests"
+	} else if sel.allNamespaces {
+		where = "any namespace"
 	}
-	return fmt.Sprintf("in namespace %q", s.namespace)
+	return fmt.Errorf("no scalable workload found in %s", where)
 }
 
 // resolve returns the selected workloads, and the failures among the rest. It reads no object that is
@@ -107,7 +103,7 @@ func (s *session) resolve(ctx context.Context, sel selection, args []string) ([]
 	}
 	infos, err := resource.NewBuilder(s.flags).Unstructured().ContinueOnError().RequireObject(false).
 		NamespaceParam(s.namespace).DefaultNamespace().AllNamespaces(sel.allNamespaces && !sel.fromFiles()).
-		FilenameParam(s.namespaceGiven, &sel.files).LabelSelectorParam(sel.selector).RequestChunksOf(listChunk).
+		FilenameParam(s.namespaceGiven && sel.fromFiles(), &sel.files).LabelSelectorParam(sel.selector).RequestChunksOf(listChunk).
 		ResourceTypeOrNameArgs(true, args...).Flatten().Do().Infos()
 	targets, errs := s.find(ctx, sel, infos)
 	errs = append(builderErrors(err), errs...)
@@ -136,6 +132,9 @@ func (s *session) find(ctx context.Context, sel selection, infos []*resource.Inf
 			refused[info.Mapping.Resource] = true
 			skipped.add(err)
 			continue
+		}
+		if err != nil && info.Name == "" {
+			err = fmt.Errorf("%s: a %s has no metadata.name", info.Source, info.Mapping.GroupVersionKind.Kind)
 		}
 		if err != nil {
 			errs.add(err)

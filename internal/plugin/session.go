@@ -42,8 +42,11 @@ func newSession(out *console) *session {
 	return &session{console: out, flags: flags}
 }
 
-// connect reads the kubeconfig. It sends no request.
+// connect reads the kubeconfig, once. It sends no request.
 func (s *session) connect() error {
+	if s.scaler != nil {
+		return nil
+	}
 	config, err := s.flags.ToRESTConfig()
 	if clientcmd.IsEmptyConfig(err) {
 		return errors.New("no cluster is configured; set KUBECONFIG or pass --kubeconfig")

@@ -179,7 +179,7 @@ func (c *shiftCommand) plan(ctx context.Context, from, to *target, opts rollover
 func (c *shiftCommand) stopped(err error, halfway bool) error {
 	switch {
 	case errors.Is(err, context.Canceled):
-		err = fmt.Errorf("interrupted: %w", context.Canceled)
+		err = errInterrupted
 	case errors.Is(err, context.DeadlineExceeded) && !is[*scaling.TimeoutError](err):
 		err = &overdueError{err}
 	}

@@ -63,7 +63,7 @@ func (t *target) explain(err error) error {
 	case is[*scaling.UnknownPathError](err):
 		return fmt.Errorf("%s%w; name it with --replicas-path", t.prefix(), err)
 	case errors.Is(err, context.Canceled):
-		return fmt.Errorf("%s: interrupted: %w", t, context.Canceled)
+		return fmt.Errorf("%s: %w", t, errInterrupted)
 	}
 	return fmt.Errorf("%s%w", t.prefix(), err)
 }
