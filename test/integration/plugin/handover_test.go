@@ -1,0 +1,197 @@
+package plugin
+
+import (
+	"encoding/json"
+	"slices"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/truescale/truescale/test/integration/scaling/fixture"
+)
+
+const (
+	holder     = "kubectl-replicas-handover"
+	hpaManager = "kube-controller-manager"
+	serverSide = "apply --server-side --field-manager gitops"
+	clientSide = "apply"
+)
+
+// owners returns the managers that the plugin reports.
+func (sh *shell) owners(workload string) (managers []string) {
+	sh.T.Helper()
+	var output struct {
+		Items []struct{ Owners []struct{ Manager string } }
+	}
+	require.NoError(sh.T, json.Unmarshal([]byte(sh.must("replicas owners -o json "+workload).stdout), &output))
+	for _, owner := range output.Items[0].Owners {
+		managers = append(managers, owner.Manager)
+	}
+	return managers
+}
+
+// deploy applies a manifest with kubectl.
+func (sh *shell) deploy(apply string, manifest fixture.Object) result {
+	sh.T.Helper()
+	sh.save("app.yaml", manifest)
+	return sh.try(apply + " -f app.yaml")
+}
+
+func (sh *shell) mustDeploy(apply string, manifest fixture.Object) {
+	sh.T.Helper()
+	r := sh.deploy(apply, manifest)
+	require.Zero(sh.T, r.code, r.stderr)
+}
+
+// counts returns each value that the count of "web" has had.
+func counts(history []map[string]fixture.Object) (all []int) {
+	for _, state := range history {
+		all = append(all, state["web"].Count())
+	}
+	return slices.Compact(all)
+}
+
+func TestTheCountNeverDips(t *testing.T) {
+	t.Parallel()
+	for name, tc := range map[string]struct {
+		kind  fixture.Kind
+		apply string
+	}{
+		"Deployment server-side":      {fixture.Deployment, serverSide},
+		"Deployment client-side":      {fixture.Deployment, clientSide},
+		"custom resource server-side": {fixture.Widget, serverSide},
+		"custom resource client-side": {fixture.Widget, clientSide},
+	} {
+		t.Run(name, func(t *testing.T) {
+			fixture.OnBoth(t, func(t *testing.T, s *fixture.Scene) {
+				sh, kind, web := newShell(s), tc.kind, tc.kind.Name+"/web"
+				sh.mustDeploy(tc.apply, kind.Manifest("web", 3))
+				stop := sh.Record(kind)
+
+				sh.Apply(autoscaler(kind, "web", 2))
+				assert.Empty(t, sh.must("replicas handover "+web).stderr)
+				assert.Contains(t, sh.owners(web), holder)
+				sh.mustDeploy(tc.apply, kind.Manifest("web", fixture.NoCount))
+
+				sh.Apply(autoscaler(kind, "web", 4))
+				sh.Await("the autoscaler's write", func() bool { return sh.Get(kind, "web").Count() == 4 })
+				assert.Equal(t, []string{hpaManager}, sh.owners(web))
+				assert.False(t, slices.ContainsFunc(sh.Get(kind, "web").GetManagedFields(), managedBy(holder)), "the holder is left")
+				sh.mustDeploy(tc.apply, kind.Manifest("web", fixture.NoCount))
+
+				sh.Delete(fixture.Autoscaler, "web")
+				if tc.apply == serverSide {
+					require.Contains(t, sh.deploy(tc.apply, kind.Manifest("web", 5)).stderr, `conflict with "`+hpaManager)
+				}
+				sh.must("replicas release " + web + " --manager " + hpaManager)
+				sh.mustDeploy(tc.apply, kind.Manifest("web", fixture.NoCount))
+				sh.mustDeploy(tc.apply, kind.Manifest("web", 5))
+				assert.Equal(t, []int{3, 4, 5}, counts(stop()))
+			})
+		})
+	}
+}
+
+func managedBy(manager string) func(metav1.ManagedFieldsEntry) bool {
+	return func(entry metav1.ManagedFieldsEntry) bool { return entry.Manager == manager }
+}
+
+// The same watch sees the dip that a handover prevents.
+func TestTheCountDipsWithoutAHandover(t *testing.T) {
+	sh := newShell(fixture.New(t, fixture.Ours))
+	for _, apply := range []string{serverSide, clientSide} {
+		sh.mustDeploy(apply, idle("web", 3))
+		stop := sh.Record(fixture.Deployment)
+		sh.mustDeploy(apply, idle("web", fixture.NoCount))
+		assert.Equal(t, []int{3, 1}, counts(stop()), apply)
+		sh.Delete(fixture.Deployment, "web")
+	}
+}
+
+// Each case starts from a state in which stock's /scale could not share the count, or nothing could.
+func TestHandoverFromAwkwardStates(t *testing.T) {
+	t.Parallel()
+	deployment, none := fixture.Deployment, fixture.NoCount
+	scaleTo := func(n int) func(*shell) { return func(sh *shell) { sh.ScaleAs(deployment, "web", "ops", n) } }
+	untrack := func(sh *shell) { sh.Patch(deployment, "web", "test", `{"metadata":{"managedFields":[{}]}}`) }
+	crate := fixture.Crate.Manifest("web", 3).With("east", "spec", "pool", "zone")
+	for name, tc := range map[string]struct {
+		before, after fixture.Object
+		// first and then are the ways to deploy before and after the handover.
+		first, then string
+		meddle      func(*shell)
+		want        int
+	}{
+		"zero":                  {idle("web", 0), idle("web", none), serverSide, serverSide, nil, 0},
+		"scaled to zero":        {idle("web", 3), idle("web", none), clientSide, clientSide, scaleTo(0), 0},
+		"moved to server-side":  {idle("web", 3), idle("web", none), clientSide, "apply --server-side", nil, 3},
+		"no managedFields":      {idle("web", 3), idle("web", none), serverSide, serverSide, untrack, 3},
+		"version without scale": {fixture.OldWidget.Manifest("web", 3), fixture.OldWidget.Manifest("web", none), serverSide, serverSide, nil, 3},
+		"atomic struct":         {crate, fixture.Crate.Manifest("web", none), serverSide, serverSide, nil, 3},
+		"no spec is left":       {fixture.Gadget.Empty("web").With(int64(3), "spec", "replicas"), fixture.Gadget.Empty("web"), clientSide, clientSide, nil, 3},
+	} {
+		t.Run(name, func(t *testing.T) {
+			fixture.OnBoth(t, func(t *testing.T, s *fixture.Scene) {
+				sh := newShell(s)
+				sh.mustDeploy(tc.first, tc.before)
+				if tc.meddle != nil {
+					tc.meddle(sh)
+				}
+				sh.must("replicas handover -f app.yaml")
+				sh.mustDeploy(tc.then, tc.after)
+				assert.Equal(t, tc.want, sh.Get(tc.after.Kind, "web").Count())
+			})
+		})
+	}
+}
+
+// Stock's /scale records no owner for a count that has none, so there the next deploy would overwrite it.
+func TestHandoverOfAnUnownedCountGivesTheScalerItsClaim(t *testing.T) {
+	fixture.OnBoth(t, func(t *testing.T, s *fixture.Scene) {
+		sh := newShell(s)
+		sh.Apply(idle("web", fixture.NoCount))
+		sh.must("replicas handover deploy/web")
+		sh.ScaleAs(fixture.Deployment, "web", "ops", 3)
+		assert.Contains(t, sh.deploy(serverSide, idle("web", 1)).stderr, `conflict with "ops"`)
+	})
+}
+
+func TestHandoverAndReleaseTranscript(t *testing.T) {
+	sh := newShell(fixture.New(t, fixture.Ours))
+	sh.save("app.yaml", fixture.Widget.Manifest("cache", 3))
+	sh.must("apply -f app.yaml")
+	before := sh.Get(fixture.Widget, "cache")
+	sh.replicas("handover wg/cache --dry-run=client")
+	sh.replicas("handover wg/cache --dry-run=server")
+	sh.replicas("release wg/cache --manager kubectl-client-side-apply --dry-run=client")
+	sh.replicas("release wg/cache --manager kubectl-client-side-apply --dry-run=server")
+	require.Equal(t, before, sh.Get(fixture.Widget, "cache"))
+
+	sh.Apply(idle("web", 3))
+	sh.Apply(autoscaler(fixture.Deployment, "web", 1))
+	sh.replicas("handover deploy/web -o wide")
+	sh.replicas("handover deploy/web -o yaml")
+	sh.replicas("release deploy/web --manager " + holder)
+	sh.replicas("set deploy/web 4 -o wide")
+	sh.replicas("handover deploy/web")
+
+	sh.Apply(fixture.Gadget.Manifest("unset", fixture.NoCount))
+	sh.replicas("handover gadget/unset")
+	sh.Apply(fixture.Crate.Manifest("atomic", 3).With("east", "spec", "pool", "zone"))
+	sh.replicas("handover crate/atomic")
+	sh.replicas("release crate/atomic --manager gitops")
+	sh.replicas("release crate/atomic --manager " + holder)
+	sh.Apply(fixture.Gadget.Empty("bare").With(int64(2), "spec", "replicas"))
+	sh.replicas("release gadget/bare --manager gitops -o wide")
+	sh.replicas("release gadget/bare --manager gitops")
+
+	// Helm 3 writes as kubectl create does.
+	sh.save("chart.yaml", idle("chart", 3))
+	sh.must("create -f chart.yaml --field-manager helm")
+	sh.replicas("handover deploy/chart")
+	sh.ScaleAs(fixture.Deployment, "chart", "ops", 5)
+	sh.replicas("owners deploy/chart")
+	sh.golden("handover")
+}

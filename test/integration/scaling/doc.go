@@ -1,0 +1,2 @@
+// Package scaling tests pkg/client/scaling and pkg/client/rollover against real servers and controllers.
+package scaling
