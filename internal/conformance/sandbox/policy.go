@@ -77,11 +77,12 @@ func (s *Sandbox) awaitPolicy(ctx context.Context, name string, kind workload.Ki
 	probe := workload.Manifest("probe", workload.Replicas(PolicyTrigger)).Dry()
 	var last error
 	err := wait.PollUntilContextTimeout(ctx, 2*pollInterval, readyTimeout, true, func(ctx context.Context) (bool, error) {
-		var outcome workload.Outcome
+		outcome, err := s.object(kind, probeName).Do(ctx, probe)
 		// The server answers 503 until it has the schema of a new kind.
-		if outcome, last = s.object(kind, probeName).Do(ctx, probe); errors.Is(last, workload.ErrRefused) {
-			return false, last
+		if err != nil && !errors.Is(err, workload.ErrUnavailable) {
+			return false, err
 		}
+		last = err
 		return outcome.Answer.Count == workload.Replicas(PolicyCap) || strings.Contains(outcome.Answer.Message, "saw the probe"), nil
 	})
 	if err != nil && !errors.Is(err, workload.ErrRefused) {

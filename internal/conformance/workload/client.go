@@ -26,6 +26,10 @@ const PolicyPrefix = "truescale-policy-"
 // turned a request down. That tells nothing about /scale.
 var ErrRefused = errors.New("not allowed")
 
+// ErrUnavailable says that the server, or something that it needs, was not
+// ready for a request.
+var ErrUnavailable = errors.New("the server could not judge the request")
+
 // Client talks to one cluster. It is safe for concurrent use.
 type Client struct {
 	rest rest.Interface
@@ -134,7 +138,7 @@ func (a Answer) obstacle() error {
 		return fmt.Errorf("%w: %s", ErrRefused, a.Message)
 	case a.Code == http.StatusUnauthorized, a.Code == http.StatusTooManyRequests,
 		a.Code > http.StatusNotImplemented, says("failed calling webhook", "etcdserver: leader", "etcdserver: request timed out"):
-		return fmt.Errorf("the server answered %s", a)
+		return fmt.Errorf("%w: %s", ErrUnavailable, a)
 	}
 	return nil
 }

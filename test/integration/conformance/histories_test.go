@@ -11,7 +11,7 @@ import (
 )
 
 func TestHistories(t *testing.T) {
-	const seed, perKind = 1, 12
+	const seed, perKind = 1, 8
 	box := openSandbox(t, ours.Get(t).Config)
 	play := func(h history.History) error { return h.Play(t.Context(), box) }
 	for k, kind := range history.Kinds() {

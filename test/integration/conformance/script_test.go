@@ -71,7 +71,7 @@ func runScript(t *testing.T, env *testenv.Environment, lines []string) {
 	script := strings.Join(lines, "\n")
 	shell := exec.CommandContext(t.Context(), "sh", "-c", script)
 	shell.Dir = t.TempDir()
-	shell.Env = append(kubectl.Env, "PATH="+filepath.Dir(kubectl.Path)+string(os.PathListSeparator)+os.Getenv("PATH"))
+	shell.Env = append(kubectl.Environ(), "PATH="+filepath.Dir(kubectl.Path)+string(os.PathListSeparator)+os.Getenv("PATH"))
 	output, err := shell.CombinedOutput()
 	t.Logf("%s\n%s", script, output)
 	require.NoError(t, err)
