@@ -49,12 +49,12 @@ func New(opts options.CompletedOptions) (*aggregator.APIAggregator, error) {
 
 func build(config *app.Config) (*aggregator.APIAggregator, error) {
 	if features.Enabled(features.DaemonSetScale) {
-		restore, err := daemonsetscale.Attach(config)
-		if err != nil {
-			return nil, err
-		}
-		defer restore()
+		return daemonsetscale.Build(config, buildStock)
 	}
+	return buildStock(config)
+}
+
+func buildStock(config *app.Config) (*aggregator.APIAggregator, error) {
 	completed, err := config.Complete()
 	if err != nil {
 		return nil, err

@@ -3,24 +3,26 @@ package daemonsetscale
 import (
 	"net/http"
 
+	"github.com/emicklei/go-restful/v3"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apiserver/pkg/endpoints/handlers/responsewriters"
 	"k8s.io/apiserver/pkg/endpoints/request"
 )
 
-// withWritesRefused answers every write to daemonsets/scale with a 405 that gives the reason. The
-// router's own 405 gives none, and routes for the writes would show in discovery and OpenAPI.
-func withWritesRefused(next http.Handler, serializer runtime.NegotiatedSerializer) http.Handler {
-	return http.HandlerFunc(func(w http.ResponseWriter, req *http.Request) {
-		info, ok := request.RequestInfoFrom(req.Context())
+// refuseWrites answers every write to daemonsets/scale with a 405 that gives the reason. The router's
+// own 405 gives none, and routes for the writes would show in discovery and OpenAPI. A container's
+// filters run for a request that has no route, too.
+func refuseWrites(serializer runtime.NegotiatedSerializer) restful.FilterFunction {
+	return func(req *restful.Request, resp *restful.Response, next *restful.FilterChain) {
+		info, ok := request.RequestInfoFrom(req.Request.Context())
 		if !ok || !writesScale(info) {
-			next.ServeHTTP(w, req)
+			next.ProcessFilter(req, resp)
 			return
 		}
-		w.Header().Set("Allow", http.MethodGet)
-		responsewriters.ErrorNegotiated(errReadOnly(info), serializer, daemonSetsResource.GroupVersion(), w, req)
-	})
+		resp.Header().Set("Allow", http.MethodGet)
+		responsewriters.ErrorNegotiated(errReadOnly(info), serializer, daemonSetsResource.GroupVersion(), resp.ResponseWriter, req.Request)
+	}
 }
 
 func writesScale(info *request.RequestInfo) bool {

@@ -2,13 +2,13 @@ package daemonsetscale
 
 import (
 	"fmt"
-	"net/http"
 
 	appsv1 "k8s.io/api/apps/v1"
 	policyv1 "k8s.io/api/policy/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
 	genericapiserver "k8s.io/apiserver/pkg/server"
 	"k8s.io/client-go/kubernetes"
+	aggregator "k8s.io/kube-aggregator/pkg/apiserver"
 	"k8s.io/kubernetes/cmd/kube-apiserver/app"
 	controlplaneapiserver "k8s.io/kubernetes/pkg/controlplane/apiserver"
 	rbacrest "k8s.io/kubernetes/pkg/registry/rbac/rest"
@@ -27,26 +27,28 @@ var (
 	clusterRolesResource = rbacv1.SchemeGroupVersion.WithResource("clusterroles")
 )
 
-// Attach adds daemonsets/scale to the server that will be built from config. Call it before
-// config.Complete, and call restore once the server chain exists. A server that does not serve
-// DaemonSets is left as it is.
-func Attach(config *app.Config) (restore func(), err error) {
+// Build returns the server chain that stock builds from config, with daemonsets/scale added. A server
+// that does not serve DaemonSets is left as it is.
+func Build(config *app.Config, stock func(*app.Config) (*aggregator.APIAggregator, error)) (*aggregator.APIAggregator, error) {
 	server := &config.KubeAPIs.ControlPlane
 	if !server.APIResourceConfigSource.ResourceEnabled(daemonSetsResource) {
-		return func() {}, nil
+		return stock(config)
 	}
 	if err := addHooks(server); err != nil {
 		return nil, fmt.Errorf("attaching %s: %w", scalePath, err)
 	}
-
-	// Only the aggregator's chain runs for a request. The filter goes innermost, so that a write is
-	// authenticated, audited and authorized like any other.
-	front := config.Aggregator.GenericConfig
-	stockChain := front.BuildHandlerChainFunc
-	front.BuildHandlerChainFunc = func(api http.Handler, c *genericapiserver.Config) http.Handler {
-		return stockChain(withWritesRefused(api, server.Generic.Serializer), c)
+	restore := replaceAppsProvider(server)
+	defer restore()
+	chain, err := stock(config)
+	if err != nil {
+		return nil, err
 	}
-	return replaceAppsProvider(server), nil
+
+	// Behind the aggregator, a write has been authenticated, audited and authorized like any other,
+	// and is not for an APIService that shadows the group.
+	kube := chain.GenericAPIServer.NextDelegate().(*genericapiserver.GenericAPIServer)
+	kube.Handler.GoRestfulContainer.Filter(refuseWrites(kube.Serializer))
+	return chain, nil
 }
 
 // addHooks starts the background work with the server. The hooks return at once: readiness never
