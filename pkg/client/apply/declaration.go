@@ -69,7 +69,7 @@ func dropNulls(value any, schema *smdschema.Schema, ref smdschema.TypeRef) {
 			return
 		}
 		for name, child := range value {
-			field, named := atom.Map.FindField(name)
+			field, named := atom.FindField(name)
 			if !named {
 				field.Type = atom.Map.ElementType
 			}

@@ -76,15 +76,18 @@ func TestCallsEndAndLeaveNothingBehind(t *testing.T) {
 				ctx, cancel := context.WithTimeout(t.Context(), c.deadline)
 				defer cancel()
 				var calls sync.WaitGroup
-				for i := range 50 {
+				errs := make([]error, 50)
+				for i := range errs {
 					calls.Go(func() {
 						consumer := resourcev1.ResourceClaimConsumerReference{Resource: "pods", Name: "pod", UID: types.UID(fmt.Sprint(i))}
-						_, err := client.Reserve(ctx, claimNamed(fmt.Sprint(i%10)), consumer)
-						assert.ErrorIs(t, err, ErrNotStored)
-						assert.ErrorIs(t, err, c.cause)
+						_, errs[i] = client.Reserve(ctx, claimNamed(fmt.Sprint(i%10)), consumer)
 					})
 				}
 				calls.Wait()
+				for _, err := range errs {
+					require.ErrorIs(t, err, ErrNotStored)
+					require.ErrorIs(t, err, c.cause)
+				}
 
 				time.Sleep(requestTimeout)
 				client.mu.Lock()

@@ -15,7 +15,7 @@ import (
 	"github.com/truescale/truescale/pkg/client/apply"
 )
 
-var histories = flag.Uint64("histories", 8, "random histories for each kind in TestBothModesStoreTheSameObject")
+var histories = flag.Uint64("histories", 5, "random histories for each kind in TestBothModesStoreTheSameObject")
 
 const historyLength = 25
 

@@ -134,8 +134,9 @@ func (f *claimFixture) delete() {
 
 func (f *claimFixture) terminate() {
 	_, err := f.admin.Patch(f.t.Context(), f.copy.Name, types.MergePatchType, []byte(`{"metadata":{"finalizers":["example.com/hold"]}}`), metav1.PatchOptions{})
-	assert.NoError(f.t, err)
-	f.delete()
+	if assert.NoError(f.t, err) {
+		f.delete()
+	}
 }
 
 // replace makes a successor that differs in its UID alone.

@@ -2,6 +2,7 @@ package client
 
 import (
 	"bytes"
+	"os"
 	"os/exec"
 	"path/filepath"
 	"strconv"
@@ -11,7 +12,9 @@ import (
 	"github.com/prometheus/common/model"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/dynamic"
 
 	"github.com/truescale/truescale/test/integration/framework"
@@ -66,4 +69,17 @@ func TestConditionsController(t *testing.T) {
 			assert.ElementsMatch(t, []string{"parcels-sender/Apply", "parcels-weigher/Apply/status", "parcels-router/Apply/status"}, managersOf(parcel))
 		}
 	}
+
+	t.Run("serves until interrupted", func(t *testing.T) {
+		cmd := exec.CommandContext(t.Context(), binary, "--kubeconfig", env.Kubeconfig, "--namespace", namespace)
+		require.NoError(t, cmd.Start())
+		_, err := parcels.Patch(t.Context(), "demo", types.MergePatchType, []byte(`{"spec": null}`), metav1.PatchOptions{})
+		require.NoError(t, err)
+		assert.Eventually(t, func() bool {
+			parcel, err := parcels.Get(t.Context(), "demo", metav1.GetOptions{})
+			return err == nil && meta.IsStatusConditionFalse(conditionsOf(t, parcel), "Weighed") && meta.IsStatusConditionFalse(conditionsOf(t, parcel), "Routed")
+		}, patience, tick)
+		require.NoError(t, cmd.Process.Signal(os.Interrupt))
+		require.NoError(t, cmd.Wait())
+	})
 }
