@@ -9,7 +9,7 @@ import (
 )
 
 // helmResets explains the one way to deploy that a handover cannot protect against.
-const helmResets = "Helm upgrades it client-side, so deleting the count from the chart would reset it whoever owns it; " +
+const helmResets = "it is upgraded client-side by Helm, so deleting the count from the chart would reset it whoever owns it; " +
 	"first upgrade once with Helm 4 and --server-side=true"
 
 // isDeploy reports whether entry is that of a server-side apply of a manifest, rather than of a label or

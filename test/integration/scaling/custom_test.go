@@ -44,7 +44,7 @@ func TestNoStatusCannotTell(t *testing.T) {
 				_, err := w.Wait(s.Ctx, change, scaling.WaitOptions{StatusGrace: poll, PollInterval: poll})
 				assert.Equal(t, scaling.Counted, requireErrorAs[*scaling.CannotTellError](t, err).Goal)
 				err = waitUntil(s, w, change, scaling.Counted, func(scaling.Status) bool { return true })
-				requireErrorAs[*scaling.CannotTellError](t, err)
+				assert.Equal(t, scaling.Counted, requireErrorAs[*scaling.CannotTellError](t, err).Goal, "at the deadline")
 			}
 		}
 	})

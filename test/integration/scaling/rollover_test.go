@@ -156,7 +156,7 @@ func TestRolloverKeepsItsPromises(t *testing.T) {
 func TestRolloverStopsAtABadPodAndGoesBack(t *testing.T) {
 	p := newPair(fixture.New(t, fixture.Ours), fixture.ReplicationController, fixture.ReplicationController)
 	p.Apply(p.to.Manifest("new", 0).With("none", "spec", "template", "spec", "nodeSelector", "gpu"))
-	requireErrorAs[*scaling.BlockedError](t, p.run(p.Ctx, p.Env.Config, recreate))
+	assert.Equal(t, "Unschedulable", requireErrorAs[*scaling.BlockedError](t, p.run(p.Ctx, p.Env.Config, recreate)).Last.Blocker.Reason)
 	p.requireCounts(0, 1)
 
 	p.Apply(p.from.Manifest("third", 0))
