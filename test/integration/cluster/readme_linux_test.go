@@ -20,18 +20,12 @@ var (
 	notInAnchor = regexp.MustCompile(`[^\w -]`)
 )
 
-func read(t *testing.T, path string) string {
-	content, err := os.ReadFile(path)
-	require.NoError(t, err)
-	return string(content)
-}
-
 // TestReadme types every command of the README but "make test", and expects the answers in its table.
 func TestReadme(t *testing.T) {
 	t.Parallel()
 	checkout, err := filepath.Abs(root)
 	require.NoError(t, err)
-	readme := read(t, filepath.Join(checkout, "README.md"))
+	readme := string(read(t, filepath.Join(checkout, "README.md")))
 	blocks, outcomes := shellBlock.FindAllStringSubmatch(readme, -1), outcomeLine.FindAllStringSubmatch(readme, -1)
 	require.Len(t, blocks, 4, "a new block of commands needs a place in this test")
 	require.Len(t, outcomes, 2)
@@ -77,7 +71,7 @@ func TestLinksInTheManualLeadSomewhere(t *testing.T) {
 	require.NotEmpty(t, docs)
 
 	for _, page := range append(pages, docs...) {
-		for _, match := range link.FindAllStringSubmatch(shellBlock.ReplaceAllString(read(t, page), ""), -1) {
+		for _, match := range link.FindAllStringSubmatch(shellBlock.ReplaceAllString(string(read(t, page)), ""), -1) {
 			path, anchor, _ := strings.Cut(match[1], "#")
 			target := page
 			if path != "" {
@@ -87,7 +81,7 @@ func TestLinksInTheManualLeadSomewhere(t *testing.T) {
 				continue
 			}
 			var anchors []string
-			for _, title := range heading.FindAllStringSubmatch(read(t, target), -1) {
+			for _, title := range heading.FindAllStringSubmatch(string(read(t, target)), -1) {
 				anchors = append(anchors, strings.ReplaceAll(notInAnchor.ReplaceAllString(strings.ToLower(title[1]), ""), " ", "-"))
 			}
 			assert.Contains(t, anchors, anchor, "%s links to %s", page, match[1])
