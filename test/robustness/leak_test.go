@@ -16,7 +16,7 @@ import (
 
 const crdsPath = "/apis/apiextensions.k8s.io/v1/customresourcedefinitions"
 
-// What a server at rest varies by. One goroutine a round, or one endpoint, is more than this.
+// What a server at rest varies by.
 const (
 	goroutineNoise = 10
 	heapNoise      = 2 << 20
@@ -81,14 +81,15 @@ func churn(t *testing.T, round int, servers ...server) {
 	}
 
 	servers[0].must(t, framework.Call{Method: http.MethodPost, Path: crdsPath, ContentType: framework.JSON, Body: framework.ToJSON(crd)})
-	// A POST would be held for two seconds after the CRD is established.
-	await(servers[0], target.Apply(deployer, image, new(int32(3))), http.StatusCreated)
-	for i, s := range servers {
-		await(s, target.Scale("hpa", framework.JSON, fmt.Sprint(4+i)), http.StatusOK)
+	// Every server gets the same requests, since each new kind of request adds metrics.
+	for _, s := range servers {
+		// A POST would be held for two seconds after the CRD is established.
+		await(s, target.Apply(deployer, image, new(int32(3))), http.StatusCreated)
+		s.must(t, target.Scale("hpa", framework.JSON, "4"))
 		s.must(t, target.Apply(deployer, image, new(int32(3))).With("force=true"))
 		s.must(t, target.Apply(deployer, image, nil))
+		s.must(t, target.Delete())
 	}
-	servers[0].must(t, target.Delete())
 	servers[0].must(t, framework.Call{Method: http.MethodDelete, Path: crdsPath + "/" + crd.Name})
 	await(servers[0], framework.Get(crdsPath+"/"+crd.Name), http.StatusNotFound)
 }

@@ -83,6 +83,11 @@ func TestSoundHistoriesPass(t *testing.T) {
 				h.Operations[i].Call, h.Operations[i].Return = 0, 1
 			}
 		},
+		"a timed-out write makes the revision that a later one reports": func(h *History) {
+			first, repeat := h.Operations[autoscale], &h.Operations[sameCount]
+			h.Operations[autoscale].Verdict, h.Operations[autoscale].Revision = Unknown, 0
+			repeat.Request = first.Request
+		},
 		"a timed-out write is stored after all others": func(h *History) { h.store(25, "hpa Update scale") },
 		"an acknowledgement is lost":                   func(h *History) { h.Operations[takeBack].Verdict, h.Operations[takeBack].Revision = Unknown, 0 },
 	} {
