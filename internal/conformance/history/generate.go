@@ -114,6 +114,11 @@ func (g generator) scaleWrite() workload.Write {
 	default:
 		write.Route, write.Count = workload.Apply, g.count(25, workload.Unset)
 	}
+	if write.Route == workload.Apply && g.kind.Name == workload.Renamed.Name {
+		// An applier that changes versions has no twin here: the main resource would
+		// drop the field that it applied before, and /scale changes only the count.
+		write.Version = g.kind.Versions[slices.Index(managers, write.Manager)%len(g.kind.Versions)].Name
+	}
 	write.Force = write.Route == workload.Apply && g.percent(40)
 	write.DryRun = g.percent(10)
 

@@ -47,6 +47,13 @@ var exceptions = []Scenario{
 			Accepted(scale("ops", 5).Forced()),
 			Accepted(workload.Scale("ops", noCount), DefaultCount, Owners(), OnlyTheCount),
 		},
+	}, {
+		Name: "the count of another version", Kinds: kinds(workload.Renamed), Routes: byApply,
+		Steps: []Step{
+			Accepted(deployWithoutCount()),
+			Accepted(scale("ops", 1).Through("v1"), OwnersOf("spec.replicas", "ops/scale")),
+			Accepted(scale("ops", 3).Through("v2"), Count(3), Owners("ops/scale"), OnlyTheCount, OwnersOf("spec.replicas")),
+		},
 	}}},
 	{Row: 25, Name: "a count left out means zero, a release, or no change", Stories: []Story{{
 		Name: "left out of a PUT", Kinds: everyKind, Routes: byPut,
