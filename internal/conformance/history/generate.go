@@ -108,8 +108,7 @@ func (g generator) scaleWrite() workload.Write {
 	switch {
 	case g.percent(55):
 		write.Route, write.Count = g.update(), g.count(20, workload.Unset, workload.Null)
-	case g.kind.Atomic:
-		// A release has no twin here: the main resource would drop the siblings too.
+	case !releaseHasTwin(g.kind):
 		write.Route, write.Count = workload.Apply, pick(g, counts...)
 	default:
 		write.Route, write.Count = workload.Apply, g.count(25, workload.Unset)
@@ -132,6 +131,13 @@ func (g generator) scaleWrite() workload.Write {
 		write.Precondition = pick(g, workload.StaleVersion, workload.CurrentVersion, workload.CurrentUID)
 	}
 	return write
+}
+
+// releaseHasTwin is false where the main resource would drop siblings with the
+// count, which /scale never does: in an atomic struct, and beside a default that
+// nobody owns.
+func releaseHasTwin(kind workload.Kind) bool {
+	return !kind.Atomic && kind.Name != workload.Required.Name
 }
 
 // mainWrite returns a write that both twins get alike.

@@ -41,7 +41,7 @@ func TestHistoriesCoverEveryRouteAndOptionOnEveryKind(t *testing.T) {
 				assert.True(t, made(option), "%s by %s: no write with %s", kind.Name, route, name)
 			}
 			noCount := made(func(w workload.Write) bool { return w.Count == workload.Unset })
-			assert.Equal(t, !kind.Atomic || route != workload.Apply, noCount, "%s by %s without a count", kind.Name, route)
+			assert.Equal(t, releaseHasTwin(kind) || route != workload.Apply, noCount, "%s by %s without a count", kind.Name, route)
 		}
 	}
 }

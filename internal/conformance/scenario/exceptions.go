@@ -41,7 +41,7 @@ var exceptions = []Scenario{
 			Accepted(scale("ops", 5).Forced(), Count(5), OnlyTheCount, Recorded),
 		},
 	}, {
-		Name: "atomic siblings on release", Kinds: kinds(workload.Atomic), Routes: byApply,
+		Name: "siblings on release", Kinds: kinds(workload.Atomic, workload.Required), Routes: byApply,
 		Steps: []Step{
 			Accepted(deploy(3)),
 			Accepted(scale("ops", 5).Forced()),
