@@ -23,7 +23,7 @@ func TestTheManualListsEveryRowAndKind(t *testing.T) {
 		assert.Contains(t, manual, fmt.Sprintf("| %d | %s |", s.Row, s.Name))
 	}
 	for _, name := range conformance.KindNames() {
-		assert.Contains(t, manual, "`" + name + "`")
+		assert.Contains(t, manual, "`"+name+"`")
 	}
 }
 
