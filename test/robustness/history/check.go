@@ -2,6 +2,7 @@ package history
 
 import (
 	"fmt"
+	"slices"
 )
 
 // Guarantee is a promise that holds under any fault.
@@ -35,8 +36,8 @@ func Check(h History) ([]Violation, error) {
 	if len(h.Revisions) == 0 {
 		return nil, fmt.Errorf("the history of %s has no revision", h.Object)
 	}
-	// These two say more about a fault than a failed search for an order would.
-	if violations := append(h.lostWrites(), h.unexplainedRevisions()...); len(violations) > 0 {
+	// These say more about a fault than a failed search for an order would.
+	if violations := slices.Concat(h.lostWrites(), h.unexplainedRevisions(), h.repeatedWrites()); len(violations) > 0 {
 		return violations, nil
 	}
 	return h.linearize()
