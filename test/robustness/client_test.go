@@ -133,7 +133,9 @@ func readAnswer(o *history.Operation, reply framework.Reply, sendErr error) erro
 
 // handOver runs the real plugin again and again until ctx ends.
 func (r *recorder) handOver(ctx context.Context, client int, plugin string) {
-	name := fmt.Sprintf("%s.%s/%s", r.target.Kind.Resource, r.target.Kind.Group, r.target.Name)
+	// The version is named because changeCRD adds a newer one and removes it again. While an entry
+	// names a removed version, Kubernetes tracks no owners, on the main resource either.
+	name := fmt.Sprintf("%s.v1.%s/%s", r.target.Kind.Resource, r.target.Kind.Group, r.target.Name)
 	cache := filepath.Join(r.cluster.Dir(), fmt.Sprint("cache-", r.target.Kind.Name))
 	for ctx.Err() == nil {
 		r.record(client, history.Request{Verb: history.Handover, Manager: holder}, func(o *history.Operation) {
