@@ -14,6 +14,7 @@ import (
 
 var (
 	shellBlock  = regexp.MustCompile("(?s)```sh\n(.*?)```")
+	codeBlock   = regexp.MustCompile("(?s)```.*?```")
 	outcomeLine = regexp.MustCompile("(?m)^\\| [^|]+ \\| `([^`]+)` \\| `([^`]+)` \\|$")
 	link        = regexp.MustCompile(`\]\(([^):]+)\)`)
 	heading     = regexp.MustCompile(`(?m)^#+ (.+)$`)
@@ -71,7 +72,7 @@ func TestLinksInTheManualLeadSomewhere(t *testing.T) {
 	require.NotEmpty(t, docs)
 
 	for _, page := range append(pages, docs...) {
-		for _, match := range link.FindAllStringSubmatch(shellBlock.ReplaceAllString(string(read(t, page)), ""), -1) {
+		for _, match := range link.FindAllStringSubmatch(codeBlock.ReplaceAllString(string(read(t, page)), ""), -1) {
 			path, anchor, _ := strings.Cut(match[1], "#")
 			target := page
 			if path != "" {
