@@ -28,8 +28,8 @@ func main() {
 		s.only, err = regexp.Compile(pattern)
 		return err
 	})
-	flag.IntVar(&s.rounds, "rounds", 7, "rounds for each row; each gives one ratio")
-	flag.DurationVar(&s.turn, "turn", time.Second, "about how long each server works in a round")
+	flag.IntVar(&s.rounds, "rounds", 5, "rounds for each row; each gives one ratio")
+	flag.DurationVar(&s.turn, "turn", 1500*time.Millisecond, "about how long each server works in a round")
 	flag.StringVar(&s.profiles, "profiles", "", "also write CPU profiles of each cost row to this `folder`")
 	flag.Parse()
 	if flag.NArg() > 0 || s.rounds < 1 || s.turn <= 0 {

@@ -63,6 +63,7 @@ func (k kind) newEndpoint(server *scaling.Server, stock *storagetap.Storage, typ
 	if err != nil {
 		return nil, err
 	}
+	store.UpdateStrategy = k.scaleStrategy(store.UpdateStrategy)
 	parent, err := k.newParent(store, typeConverter)
 	if err != nil {
 		return nil, err

@@ -26,7 +26,9 @@ type kind struct {
 	resource string
 	count    scalefieldmanager.Count
 	status   func(runtime.Object) (scale.Status, error)
-	newStore func(generic.RESTOptionsGetter) (*registry.Store, error)
+	// withoutPods returns a shallow copy that has no pod template.
+	withoutPods func(runtime.Object) runtime.Object
+	newStore    func(generic.RESTOptionsGetter) (*registry.Store, error)
 }
 
 var kinds = []kind{
@@ -35,6 +37,7 @@ var kinds = []kind{
 		resource:         "deployments",
 		count:            countAt(func(d *apps.Deployment) *int32 { return &d.Spec.Replicas }),
 		status:           statusOf(func(d *apps.Deployment) (int32, *metav1.LabelSelector) { return d.Status.Replicas, d.Spec.Selector }),
+		withoutPods:      copyWith(func(d *apps.Deployment) { d.Spec.Template = core.PodTemplateSpec{} }),
 		newStore:         storeOf(deployment.NewStorage, func(s deployment.DeploymentStorage) *registry.Store { return s.Deployment.Store }),
 	},
 	{
@@ -42,6 +45,7 @@ var kinds = []kind{
 		resource:         "replicasets",
 		count:            countAt(func(r *apps.ReplicaSet) *int32 { return &r.Spec.Replicas }),
 		status:           statusOf(func(r *apps.ReplicaSet) (int32, *metav1.LabelSelector) { return r.Status.Replicas, r.Spec.Selector }),
+		withoutPods:      copyWith(func(r *apps.ReplicaSet) { r.Spec.Template = core.PodTemplateSpec{} }),
 		newStore:         storeOf(replicaset.NewStorage, func(s replicaset.ReplicaSetStorage) *registry.Store { return s.ReplicaSet.Store }),
 	},
 	{
@@ -49,6 +53,7 @@ var kinds = []kind{
 		resource:         "statefulsets",
 		count:            countAt(func(s *apps.StatefulSet) *int32 { return &s.Spec.Replicas }),
 		status:           statusOf(func(s *apps.StatefulSet) (int32, *metav1.LabelSelector) { return s.Status.Replicas, s.Spec.Selector }),
+		withoutPods:      copyWith(func(s *apps.StatefulSet) { s.Spec.Template = core.PodTemplateSpec{} }),
 		newStore:         storeOf(statefulset.NewStorage, func(s statefulset.StatefulSetStorage) *registry.Store { return s.StatefulSet.Store }),
 	},
 	{
@@ -60,7 +65,8 @@ var kinds = []kind{
 			c := obj.(*core.ReplicationController)
 			return scale.Status{Replicas: c.Status.Replicas, Selector: labels.SelectorFromSet(c.Spec.Selector).String()}, nil
 		},
-		newStore: storeOf(replicationcontroller.NewStorage, func(s replicationcontroller.ControllerStorage) *registry.Store { return s.Controller.Store }),
+		withoutPods: copyWith(func(c *core.ReplicationController) { c.Spec.Template = nil }),
+		newStore:    storeOf(replicationcontroller.NewStorage, func(s replicationcontroller.ControllerStorage) *registry.Store { return s.Controller.Store }),
 	},
 }
 
@@ -90,5 +96,16 @@ func storeOf[S any](newStorage func(generic.RESTOptionsGetter) (S, error), main 
 			return nil, err
 		}
 		return main(storage), nil
+	}
+}
+
+func copyWith[T any, P interface {
+	*T
+	runtime.Object
+}](change func(P)) func(runtime.Object) runtime.Object {
+	return func(obj runtime.Object) runtime.Object {
+		clone := P(new(*obj.(P)))
+		change(clone)
+		return clone
 	}
 }

@@ -127,6 +127,15 @@ func TestMutatingAdmissionHasTheLastWordOnTheCount(t *testing.T) {
 	})
 }
 
+func TestValidatingAdmissionRefusesAWrite(t *testing.T) {
+	t.Parallel()
+	s := newSite(t, ours).subject(workload.Plain)
+	s.play(scenario.Accepted(deploy(3)))
+	s.install(hook{handle: func(admission.Request) admission.Response { return admission.Denied("no") }})
+	s.expect(http.StatusForbidden, s.put("ops", "4"))
+	assert.Equal(t, workload.Replicas(3), s.read().Count())
+}
+
 func TestTheFirstApplyDoesNotClaimTheStatus(t *testing.T) {
 	forKinds(t, ours, oneOfEach, func(s *subject) {
 		status := workload.Edit("controller", "status.replicas", "3")
