@@ -3,6 +3,7 @@ package resetguard
 import (
 	"bytes"
 	"context"
+	"encoding/json"
 	"io"
 	"net/http"
 	"strings"
@@ -74,12 +75,17 @@ func (a *apply) warn(text string) {
 
 // states reports whether the apply configuration gives a value for the field at path.
 func (a *apply) states(path []string) (bool, error) {
-	unmarshal := yaml.Unmarshal
-	if a.patchType == types.ApplyCBORPatchType {
-		unmarshal = cbor.Unmarshal
-	}
 	var configuration map[string]any
-	if err := unmarshal(a.body.Bytes(), &configuration); err != nil {
+	var err error
+	switch body := a.body.Bytes(); {
+	case a.patchType == types.ApplyCBORPatchType:
+		err = cbor.Unmarshal(body, &configuration)
+	case json.Valid(body): // what kubectl and client-go send, and far cheaper to read as such
+		err = json.Unmarshal(body, &configuration)
+	default:
+		err = yaml.Unmarshal(body, &configuration)
+	}
+	if err != nil {
 		return false, err
 	}
 	value, _, err := unstructured.NestedFieldNoCopy(configuration, path...)

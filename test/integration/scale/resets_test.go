@@ -73,6 +73,20 @@ func TestOtherChangesOfTheCountGetNoWarning(t *testing.T) {
 	})
 }
 
+func TestTheGuardReadsYAML(t *testing.T) {
+	t.Parallel()
+	s := newSite(t, ours).subject(workload.Defaulted)
+	manifest := func(spec string) workload.Write {
+		return deployWithoutCount().Raw(fmt.Sprintf("apiVersion: %s\nkind: %s\nmetadata:\n  name: web\nspec:\n  image: a\n%s",
+			s.target.Kind.APIVersion(""), s.target.Kind.Kind, spec))
+	}
+	s.play(
+		scenario.Accepted(deploy(3)),
+		scenario.Accepted(manifest("  replicas: 8\n"), scenario.Count(8), noWarning),
+		scenario.Accepted(manifest("  # replicas: 8\n"), warnsOfReset),
+	)
+}
+
 func TestStockResetsInSilence(t *testing.T) {
 	forKinds(t, gatesOff, oneOfEach, func(s *subject) {
 		s.play(scenario.Accepted(deploy(8)), scenario.Accepted(deployWithoutCount(), scenario.DefaultCount, noWarning))
