@@ -34,6 +34,9 @@ linters:
               desc: staging packages must be able to move upstream
             - pkg: github.com/truescale/truescale
               desc: staging packages must be able to move upstream
+    misspell:
+      ignore-rules:
+        - creater # runtime.ObjectCreater is upstream's spelling
     nolintlint:
       require-explanation: true
       require-specific: true
