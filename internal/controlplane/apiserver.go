@@ -63,7 +63,7 @@ func (c *ControlPlane) nextAPIServerName() string {
 
 func (c *ControlPlane) apiServerFlags(port int) []string {
 	flags := append(c.servingFlags(port),
-		"--etcd-servers="+c.etcdURL,
+		"--etcd-servers="+c.EtcdConfig.Host,
 		"--etcd-cafile="+c.pki.file("etcd-ca.crt"),
 		"--etcd-certfile="+c.pki.file("etcd-client.crt"),
 		"--etcd-keyfile="+c.pki.file("etcd-client.key"),

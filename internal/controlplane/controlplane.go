@@ -36,15 +36,16 @@ type Options struct {
 
 // ControlPlane is a running etcd and the programs around it.
 type ControlPlane struct {
-	Etcd      *Process
-	APIServer *APIServer
+	Etcd *Process
+	// EtcdConfig holds etcd's address, and the credentials with which the API servers reach it.
+	EtcdConfig *rest.Config
+	APIServer  *APIServer
 	// Kubeconfig is the path of the administrator's kubeconfig for APIServer.
 	Kubeconfig string
 
-	opts    Options
-	dir     *dataDir
-	pki     *pki
-	etcdURL string
+	opts Options
+	dir  *dataDir
+	pki  *pki
 
 	// health ends, with the reason as its cause, when a child exits unasked.
 	health context.Context

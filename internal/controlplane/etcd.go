@@ -18,14 +18,13 @@ func (c *ControlPlane) startEtcd(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	c.etcdURL = loopbackURL(clientPort)
-	peerURL := loopbackURL(peerPort)
+	clientURL, peerURL := loopbackURL(clientPort), loopbackURL(peerPort)
 
 	defaults := []string{
 		"--data-dir=" + c.dir.join("etcd"),
 		"--unsafe-no-fsync=" + strconv.FormatBool(c.dir.throwaway),
-		"--listen-client-urls=" + c.etcdURL,
-		"--advertise-client-urls=" + c.etcdURL,
+		"--listen-client-urls=" + clientURL,
+		"--advertise-client-urls=" + clientURL,
 		"--listen-peer-urls=" + peerURL,
 		"--initial-advertise-peer-urls=" + peerURL,
 		"--initial-cluster=default=" + peerURL,
@@ -44,11 +43,11 @@ func (c *ControlPlane) startEtcd(ctx context.Context) error {
 			prefix+"key-file="+c.pki.file("etcd.key"),
 		)
 	}
-	client := &rest.Config{Host: c.etcdURL, TLSClientConfig: rest.TLSClientConfig{
+	c.EtcdConfig = &rest.Config{Host: clientURL, TLSClientConfig: rest.TLSClientConfig{
 		CAFile:   c.pki.file("etcd-ca.crt"),
 		CertFile: c.pki.file("etcd-client.crt"),
 		KeyFile:  c.pki.file("etcd-client.key"),
 	}}
-	c.Etcd = &Process{name: "etcd", defaults: defaults, ready: httpProbe(client, "/readyz")}
+	c.Etcd = &Process{name: "etcd", defaults: defaults, ready: httpProbe(c.EtcdConfig, "/readyz")}
 	return c.launch(ctx, c.Etcd, c.opts.Etcd)
 }
