@@ -8,7 +8,6 @@ import (
 
 	"k8s.io/apiextensions-apiserver/pkg/apis/apiextensions"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
-	"k8s.io/apiextensions-apiserver/pkg/apiserver/validation"
 	"k8s.io/apiextensions-apiserver/pkg/crdserverscheme"
 	"k8s.io/apiextensions-apiserver/pkg/registry/customresource"
 	"k8s.io/apiextensions-apiserver/pkg/registry/customresource/tableconvertor"
@@ -83,7 +82,7 @@ func (h *handler) newEndpoint(d definition, stock *storagetap.Storage) (_ *scale
 // newStore returns a store with the main resource's strategy. It is never asked to list or to write
 // a status, so it needs no selectable fields and no status validator.
 func newStore(d definition, schema versionSchema, objects runtime.ObjectTyper, table rest.TableConvertor, options generic.RESTOptionsGetter) (*registry.Store, error) {
-	validator, _, err := validation.NewSchemaValidator(schema.properties)
+	validator, err := newScaleValidator(schema.properties, d.count().Path())
 	if err != nil {
 		return nil, err
 	}
