@@ -135,11 +135,13 @@ func (s *site) evictAll(f form, concurrently bool) (evicted int32) {
 	return evicted
 }
 
-// evict asks again while the budget is being recomputed, as any client does after a 429.
+// evict asks again while the budget is being recomputed, as any client does after a 429. client-go's
+// own retries are off: a budget that has never been computed would hold each eviction for 100 seconds.
 func (s *site) evict(pod string) (err error) {
 	eviction := &policyv1.Eviction{ObjectMeta: metav1.ObjectMeta{Namespace: s.namespace, Name: pod}}
 	assert.Eventually(s.t, func() bool {
-		err = s.client.PolicyV1().Evictions(s.namespace).Evict(s.t.Context(), eviction)
+		err = s.client.PolicyV1().RESTClient().Post().AbsPath("/api/v1").Namespace(s.namespace).Resource("pods").Name(pod).SubResource("eviction").
+			Body(eviction).MaxRetries(0).Do(s.t.Context()).Error()
 		cause, _ := apierrors.StatusCause(err, policyv1.DisruptionBudgetCause)
 		return !strings.Contains(cause.Message, recomputingReason)
 	}, patience, tick)
