@@ -148,7 +148,8 @@ func (r *run) changeCRD() {
 	grown := customKind.Definition()
 	grown.Spec.Versions[0].Schema.OpenAPIV3Schema.Properties["spec"].Properties[fmt.Sprint("new", r.round)] = apiextensionsv1.JSONSchemaProps{Type: "string"}
 	second := *grown.Spec.Versions[0].DeepCopy()
-	second.Name, second.Storage = "v2", false
+	// With a /scale of its own, a handover would turn to v2 while v1 has none, and leave an entry there.
+	second.Name, second.Storage, second.Subresources.Scale = "v2", false, nil
 	grown.Spec.Versions = append(grown.Spec.Versions, second)
 	withoutScale := grown.DeepCopy()
 	withoutScale.Spec.Versions[0].Subresources.Scale = nil
