@@ -39,6 +39,13 @@ func (s server) footprint(t require.TestingT) footprint {
 	return f
 }
 
+// watchCaches counts the server's storages, each of which has one dispatcher of events.
+func (s server) watchCaches(t require.TestingT) int {
+	caches := strings.Count(s.must(t, framework.Get("/debug/pprof/goroutine?debug=2")), "(*Cacher).dispatchEvents(")
+	require.Positive(t, caches)
+	return caches
+}
+
 func (f footprint) since(before footprint) footprint {
 	return footprint{goroutines: f.goroutines - before.goroutines, heap: f.heap - before.heap}
 }
@@ -50,15 +57,21 @@ func TestCRDChurnLeaksNothing(t *testing.T) {
 	ours, stock := sharedPair(t)
 	const warmUp = 2
 	rounds := sized(25, 200)
-	var oursBefore, stockBefore footprint
-	for round := range warmUp + rounds {
-		if round == warmUp {
-			oursBefore, stockBefore = ours.footprint(t), stock.footprint(t)
+	oursCaches, stockCaches := ours.watchCaches(t), stock.watchCaches(t)
+	play := func(first, count int) {
+		for round := range count {
+			churn(t, first+round, ours, stock)
 		}
-		churn(t, round, ours, stock)
+		// A deleted CRD's storage is destroyed some seconds later. In the baseline it would hide a leak.
+		require.EventuallyWithT(t, func(t *assert.CollectT) {
+			assert.LessOrEqual(t, ours.watchCaches(t), oursCaches, "our watch caches")
+			assert.LessOrEqual(t, stock.watchCaches(t), stockCaches, "stock's watch caches")
+		}, patience, time.Second)
 	}
+	play(0, warmUp)
+	oursBefore, stockBefore := ours.footprint(t), stock.footprint(t)
+	play(warmUp, rounds)
 
-	// A deleted CRD's storage is destroyed some seconds later.
 	var oursGrowth, stockGrowth footprint
 	assert.EventuallyWithT(t, func(t *assert.CollectT) {
 		oursGrowth, stockGrowth = ours.footprint(t).since(oursBefore), stock.footprint(t).since(stockBefore)
