@@ -18,7 +18,7 @@ unexport GOOS GOARCH
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  make %-16s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
 
-build: ## Build every program into _output/bin (about 10 minutes the first time)
+build: ## Build every program into _output/bin (10 to 15 minutes the first time)
 	@go run ./hack/build bin
 
 stock: ## Build the unmodified server as _output/stock/kube-apiserver
