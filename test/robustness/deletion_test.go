@@ -4,7 +4,6 @@ import (
 	"net/http"
 	"path"
 	"testing"
-	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -37,30 +36,19 @@ func TestAWriteThatEndsADeletionIsAdmitted(t *testing.T) {
 	ours := sharedServer(t)
 	target := framework.Target{Kind: workload.Deployment, Namespace: namespace, Name: "half-deleted"}
 	refused, allowed := target.Scale("ops", framework.JSON, "9"), target.Scale("ops", framework.JSON, "4")
-	answers := func(code int, call framework.Call) func(*assert.CollectT) {
-		return func(c *assert.CollectT) {
-			reply, err := ours.Send(t.Context(), call)
-			require.NoError(c, err)
-			assert.Equal(c, code, reply.Code, "%s: %s", call, reply.Body)
-		}
-	}
 
 	ours.must(t, target.Apply(deployer, image, new(int32(3))))
 	for resource, body := range map[string]string{"validatingadmissionpolicies": refusingPolicy, "validatingadmissionpolicybindings": refusingBinding} {
 		ours.must(t, framework.Call{Method: http.MethodPost, Path: "/apis/admissionregistration.k8s.io/v1/" + resource, ContentType: framework.YAML, Body: body})
 	}
-	require.EventuallyWithT(t, answers(http.StatusUnprocessableEntity, refused.With("dryRun=All")), time.Minute, 50*time.Millisecond)
+	ours.await(t, refused.With("dryRun=All"), http.StatusUnprocessableEntity)
 	markForDeletion(t, ours, target)
 
-	reply, err := ours.Send(t.Context(), refused)
-	require.NoError(t, err)
-	assert.Equal(t, http.StatusUnprocessableEntity, reply.Code, reply.Body)
+	ours.expect(t, refused, http.StatusUnprocessableEntity)
 	assert.Contains(t, ours.must(t, framework.Get(target.Path())), "deletionTimestamp")
 
 	ours.must(t, allowed)
-	reply, err = ours.Send(t.Context(), framework.Get(target.Path()))
-	require.NoError(t, err)
-	assert.Equal(t, http.StatusNotFound, reply.Code, reply.Body)
+	ours.expect(t, framework.Get(target.Path()), http.StatusNotFound)
 }
 
 // markForDeletion writes to etcd, since no request that runs to its end leaves a Deployment like this.

@@ -1,7 +1,6 @@
 package robustness
 
 import (
-	"context"
 	"fmt"
 	"net/http"
 	"strings"
@@ -85,24 +84,17 @@ func TestCRDChurnLeaksNothing(t *testing.T) {
 func churn(t *testing.T, round int, servers ...server) {
 	kind := customKind.InGroup(fmt.Sprintf("round-%d.example.com", round))
 	crd, target := kind.Definition(), framework.Target{Kind: kind, Namespace: namespace, Name: "web"}
-	await := func(s server, call framework.Call, code int) {
-		require.EventuallyWithT(t, func(t *assert.CollectT) {
-			reply, err := s.Send(context.Background(), call)
-			require.NoError(t, err)
-			assert.Equal(t, code, reply.Code, "%s: %s", call, reply.Body)
-		}, patience, tick)
-	}
 
 	servers[0].must(t, framework.Call{Method: http.MethodPost, Path: crdsPath, ContentType: framework.JSON, Body: framework.ToJSON(crd)})
 	// Every server gets the same requests, since each new kind of request adds metrics.
 	for _, s := range servers {
 		// A POST would be held for two seconds after the CRD is established.
-		await(s, target.Apply(deployer, image, new(int32(3))), http.StatusCreated)
+		s.await(t, target.Apply(deployer, image, new(int32(3))), http.StatusCreated)
 		s.must(t, target.Scale("hpa", framework.JSON, "4"))
 		s.must(t, target.Apply(deployer, image, new(int32(3))).With("force=true"))
 		s.must(t, target.Apply(deployer, image, nil))
 		s.must(t, target.Delete())
 	}
 	servers[0].must(t, framework.Call{Method: http.MethodDelete, Path: crdsPath + "/" + crd.Name})
-	await(servers[0], framework.Get(crdsPath+"/"+crd.Name), http.StatusNotFound)
+	servers[0].await(t, framework.Get(crdsPath+"/"+crd.Name), http.StatusNotFound)
 }

@@ -11,6 +11,7 @@ import (
 	"sync"
 	"testing"
 
+	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"k8s.io/klog/v2"
 	ctrllog "sigs.k8s.io/controller-runtime/pkg/log"
@@ -60,6 +61,18 @@ func (s server) must(t require.TestingT, call framework.Call) string {
 	require.NoError(t, err, "%s", call)
 	require.Less(t, reply.Code, 300, "%s: %s", call, reply.Body)
 	return reply.Body
+}
+
+// expect sends a call that has to get the status code.
+func (s server) expect(t require.TestingT, call framework.Call, code int) {
+	reply, err := s.Send(context.Background(), call)
+	require.NoError(t, err, "%s", call)
+	require.Equal(t, code, reply.Code, "%s: %s", call, reply.Body)
+}
+
+// await repeats a call until it gets the status code.
+func (s server) await(t *testing.T, call framework.Call, code int) {
+	require.EventuallyWithT(t, func(c *assert.CollectT) { s.expect(c, call, code) }, patience, tick)
 }
 
 // cluster is an etcd with API servers, which serve customKind.
