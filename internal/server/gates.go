@@ -64,6 +64,7 @@ func New(opts options.CompletedOptions) (*aggregator.APIAggregator, error) {
 		if err != nil {
 			return nil, err
 		}
+		admitFirst(config, reporter.Plugin())
 		watchers = append(watchers, reporter.Watch)
 	}
 	if features.Enabled(features.ScaleFieldManager) {
@@ -73,7 +74,7 @@ func New(opts options.CompletedOptions) (*aggregator.APIAggregator, error) {
 				return nil, err
 			}
 		}
-		guard.Attach(config)
+		admitFirst(config, guard.Plugin())
 		watchers = append(watchers, guard.Watch)
 		endpoints.OnRelease = guard.Review
 		build = withScaleEndpoints(build, endpoints, customs())
@@ -81,6 +82,13 @@ func New(opts options.CompletedOptions) (*aggregator.APIAggregator, error) {
 	// Every request enters through the filters of the aggregator.
 	writetap.Attach(&config.Aggregator.GenericConfig.Config, watchers...)
 	return build(config)
+}
+
+// admitFirst puts a plugin before those that the servers of built-in kinds and of custom resources have so far.
+func admitFirst(config *app.Config, plugin admission.Interface) {
+	for _, server := range []*genericapiserver.Config{config.KubeAPIs.ControlPlane.Generic, &config.ApiExtensions.GenericConfig.Config} {
+		server.AdmissionControl = admission.NewChainHandler(plugin, server.AdmissionControl)
+	}
 }
 
 // takeTurnsOnClaims queues the racing writers of a ResourceClaim's status, where its consumers are reserved.

@@ -9,7 +9,6 @@ import (
 	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
 	"k8s.io/apiserver/pkg/admission"
 	"k8s.io/apiserver/pkg/registry/generic"
-	genericapiserver "k8s.io/apiserver/pkg/server"
 	"k8s.io/apiserver/pkg/storage"
 	"k8s.io/client-go/tools/record"
 	"k8s.io/kubernetes/cmd/kube-apiserver/app"
@@ -32,7 +31,8 @@ type Reporter struct {
 	events record.EventRecorder
 }
 
-// Attach adds a Reporter to the admission and the storage of the server that is built from config.
+// Attach adds a Reporter to the storage of the server that is built from config. The caller must add
+// [Reporter.Watch] and [Reporter.Plugin].
 func Attach(config *app.Config, kinds Kinds) (*Reporter, error) {
 	kube := config.KubeAPIs.ControlPlane.Generic
 	events, err := newEventRecorder(kube.LoopbackClientConfig)
@@ -41,9 +41,6 @@ func Attach(config *app.Config, kinds Kinds) (*Reporter, error) {
 	}
 	registerMetrics()
 
-	for _, server := range []*genericapiserver.Config{kube, &config.ApiExtensions.GenericConfig.Config} {
-		server.AdmissionControl = admission.NewChainHandler(plugin{}, server.AdmissionControl)
-	}
 	for _, getter := range []*generic.RESTOptionsGetter{&kube.RESTOptionsGetter, &config.ApiExtensions.ExtraConfig.CRDRESTOptionsGetter} {
 		*getter = storagetap.Tap(*getter, func(s *storagetap.Storage) { s.Interface = observedStorage{s.Interface} })
 	}
@@ -55,8 +52,14 @@ type request struct {
 	*Reporter
 	write   *writetap.Write
 	warning *writetap.Warning
-	// changing is the workload's kind if the latest attempt asked for another replica count, and nil otherwise.
-	changing *schema.GroupVersionKind
+	// changing is nil unless the latest attempt asked for another replica count.
+	changing *scalable
+}
+
+// scalable is a kind, and where it has its replica count.
+type scalable struct {
+	kind  schema.GroupVersionKind
+	count scalefieldmanager.Count
 }
 
 type requestKey struct{}
@@ -82,6 +85,9 @@ func (r *request) logged(ctx context.Context, err error) {
 	}
 }
 
+// Plugin returns the Reporter's admission plugin, which must run before those that others configure.
+func (*Reporter) Plugin() admission.Interface { return plugin{} }
+
 type plugin struct{}
 
 var (
@@ -106,8 +112,8 @@ func (plugin) Admit(ctx context.Context, attributes admission.Attributes, _ admi
 	}
 	count, err := r.kinds.CountOf(ctx, r.write.Resource)
 	r.logged(ctx, err)
-	if count != nil && changeOf(count, attributes.GetOldObject(), attributes.GetObject()) != nil {
-		r.changing = new(attributes.GetKind())
+	if count != nil && writetap.ChangeOf(count, attributes.GetOldObject(), attributes.GetObject()) != nil {
+		r.changing = &scalable{kind: attributes.GetKind(), count: count}
 	}
 	return nil
 }

@@ -10,6 +10,8 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/managedfields/scalefieldmanager"
 	"k8s.io/utils/ptr"
+
+	"github.com/truescale/truescale/internal/server/writetap"
 )
 
 // outcome is what a write did to the replica count. A write has the first of these that is true of it.
@@ -26,25 +28,9 @@ const (
 	unowned outcome = "unowned"
 )
 
-// change holds two different replica counts. Nil is an unset count.
-type change struct {
-	From *int32 `json:"from"`
-	To   *int32 `json:"to"`
-}
-
-// changeOf returns nil if the counts are the same. A count that cannot be read is for validation to refuse.
-func changeOf(count scalefieldmanager.Count, live, next runtime.Object) *change {
-	from, fromErr := count.Get(live)
-	to, toErr := count.Get(next)
-	if fromErr != nil || toErr != nil || ptr.Equal(from, to) {
-		return nil
-	}
-	return &change{From: from, To: to}
-}
-
 // finding is a write that is worth a report.
 type finding struct {
-	change
+	writetap.Change
 	outcome outcome
 	// before is the workload as the write found it.
 	before *ownership
@@ -52,11 +38,8 @@ type finding struct {
 
 // judgeChange returns the finding on a write that turned live into next, or nil if there is nothing to report.
 func (r *request) judgeChange(ctx context.Context, live, next runtime.Object) (*finding, error) {
-	count, err := r.kinds.CountOf(ctx, r.write.Resource)
-	if count == nil {
-		return nil, err
-	}
-	changed := changeOf(count, live, next)
+	count := r.changing.count
+	changed := writetap.ChangeOf(count, live, next)
 	if changed == nil {
 		return nil, nil // Admission has put the count back.
 	}
@@ -104,5 +87,5 @@ func (r *request) judgeRefusal(ctx context.Context, live runtime.Object, refusal
 		// With the same count, the conflict is about another field of an atomic struct.
 		return nil, err
 	}
-	return &finding{change{From: from, To: to}, blocked, before}, nil
+	return &finding{writetap.Change{From: from, To: to}, blocked, before}, nil
 }

@@ -53,7 +53,7 @@ func (r *request) ownershipOf(ctx context.Context, count scalefieldmanager.Count
 		if !known {
 			names = count.Path()
 		}
-		if field := pathOf(names); owned.Has(field) {
+		if field := pathOf(names); holdsPartOf(owned, field) {
 			o.owners = append(o.owners, owner{Manager: entry.Manager, Subresource: entry.Subresource, field: field})
 		}
 		if controller != nil && owned.Has(fieldpath.MakePathOrDie("metadata", "ownerReferences", fieldpath.KeyByFields("uid", string(controller.UID)))) {
@@ -61,6 +61,12 @@ func (r *request) ownershipOf(ctx context.Context, count scalefieldmanager.Count
 		}
 	}
 	return o, nil
+}
+
+// holdsPartOf reports whether the set has the field or anything below it. An entry that was written before a
+// struct became atomic holds parts of that struct, and they stand for the whole.
+func holdsPartOf(set *fieldpath.Set, field fieldpath.Path) bool {
+	return !set.Equals(set.RecursiveDifference(fieldpath.NewSet(field)))
 }
 
 func pathOf(names []string) fieldpath.Path {

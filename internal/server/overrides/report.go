@@ -62,14 +62,14 @@ type auditRecord struct {
 	Manager   string  `json:"manager"`
 	Operation string  `json:"operation"`
 	Owners    []owner `json:"owners"`
-	change
+	writetap.Change
 }
 
 // report tells of a write that was no dry run.
 func (r *request) report(ctx context.Context, f *finding) {
 	outcomes.WithLabelValues(r.write.Resource.Group, r.write.Resource.Resource, string(f.outcome)).Inc()
 
-	annotation, err := json.Marshal(auditRecord{Outcome: f.outcome, Manager: r.write.Manager(), Operation: r.operation(), Owners: f.namedOwners(), change: f.change})
+	annotation, err := json.Marshal(auditRecord{Outcome: f.outcome, Manager: r.write.Manager(), Operation: r.operation(), Owners: f.namedOwners(), Change: f.Change})
 	r.logged(ctx, err)
 	audit.AddAuditAnnotation(ctx, auditAnnotation, string(annotation))
 
@@ -77,7 +77,7 @@ func (r *request) report(ctx context.Context, f *finding) {
 		r.warn(f)
 		workload := f.before.workload
 		r.events.Event(&corev1.ObjectReference{
-			APIVersion: r.changing.GroupVersion().String(), Kind: r.changing.Kind,
+			APIVersion: r.changing.kind.GroupVersion().String(), Kind: r.changing.kind.Kind,
 			Namespace: workload.GetNamespace(), Name: workload.GetName(), UID: workload.GetUID(),
 		}, corev1.EventTypeWarning, eventReason, "Field manager "+r.describe(f))
 	}
@@ -86,7 +86,7 @@ func (r *request) report(ctx context.Context, f *finding) {
 // warn tells the client of an override.
 func (r *request) warn(f *finding) {
 	if f.outcome == overridden {
-		name := writetap.ObjectName(r.changing.GroupKind(), f.before.workload.GetName())
+		name := writetap.ObjectName(r.changing.kind.GroupKind(), f.before.workload.GetName())
 		r.warning.Set(fmt.Sprintf(`%[1]s: field manager %[2]s; to keep the count, scale it back and remove it from the manifest, or run "kubectl replicas hold %[1]s"`,
 			name, r.describe(f)))
 	}
@@ -98,8 +98,8 @@ func (r *request) describe(f *finding) string {
 	for _, o := range f.namedOwners() {
 		names = append(names, strconv.Quote(o.Manager))
 	}
-	return fmt.Sprintf("%q changed the replica count from %s to %s, overriding what %s had set through the scale subresource",
-		r.write.Manager(), countText(f.From), countText(f.To), strings.Join(names, " and "))
+	return fmt.Sprintf("%q changed the replica count %s, overriding what %s had set through the scale subresource",
+		r.write.Manager(), f.Describe(), strings.Join(names, " and "))
 }
 
 // namedOwners returns the owners that a report names. It is never nil, so that it is a list in JSON.
@@ -119,11 +119,4 @@ func (r *request) operation() string {
 		return "ForcedApply"
 	}
 	return "Apply"
-}
-
-func countText(replicas *int32) string {
-	if replicas == nil {
-		return "unset"
-	}
-	return strconv.Itoa(int(*replicas))
 }

@@ -6,8 +6,6 @@ import (
 	"k8s.io/apimachinery/pkg/util/managedfields/scalefieldmanager"
 	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
 	"k8s.io/apiserver/pkg/admission"
-	genericapiserver "k8s.io/apiserver/pkg/server"
-	"k8s.io/kubernetes/cmd/kube-apiserver/app"
 
 	"github.com/truescale/truescale/internal/server/writetap"
 )
@@ -41,13 +39,9 @@ func (*Guard) Watch(ctx context.Context, write *writetap.Write) context.Context 
 	return context.WithValue(ctx, applyKey{}, &apply{Write: write, warning: write.NewWarning()})
 }
 
-// Attach adds the guard to the admission of the server that is built from config.
-func (g *Guard) Attach(config *app.Config) {
-	// The guard goes first, so that every other admission plugin sees a replica count that it has kept.
-	for _, server := range []*genericapiserver.Config{config.KubeAPIs.ControlPlane.Generic, &config.ApiExtensions.GenericConfig.Config} {
-		server.AdmissionControl = admission.NewChainHandler(plugin{g}, server.AdmissionControl)
-	}
-}
+// Plugin returns the guard's admission plugin. It must go first, so that every other one sees a replica
+// count that it has kept.
+func (g *Guard) Plugin() admission.Interface { return plugin{g} }
 
 type plugin struct {
 	*Guard
@@ -81,20 +75,18 @@ func (p plugin) Admit(ctx context.Context, attributes admission.Attributes, obje
 
 	// Few applies change the replica count, so the body is decoded a second time only for those.
 	live, next := attributes.GetOldObject(), attributes.GetObject()
-	if _, _, changed := change(count, live, next); !changed {
+	if lossOf(count, live, next) == nil {
 		return nil
 	}
 	if omitted, err := a.Omits(count.Path()); !omitted || err != nil {
 		return err
 	}
-	if err := p.Review(ctx, attributes.GetKind().GroupKind(), count, live, next); err != nil {
-		return err
-	}
-	if a.reset == nil {
+	kept, err := p.review(ctx, attributes.GetKind().GroupKind(), count, live, next)
+	if kept {
 		// Keeping the count may have put back a struct around it, which then needs its defaults.
 		objects.GetObjectDefaulter().Default(next)
 	}
-	return nil
+	return err
 }
 
 // Validate implements admission.ValidationInterface. It refuses nothing. It withdraws the warning about a
@@ -104,10 +96,8 @@ func (p plugin) Validate(ctx context.Context, attributes admission.Attributes, _
 	if a == nil || attributes.GetSubresource() != "" {
 		return nil
 	}
-	if a.reset != nil {
-		if _, _, changed := change(a.reset, attributes.GetOldObject(), attributes.GetObject()); !changed {
-			a.withdraw()
-		}
+	if a.reset != nil && lossOf(a.reset, attributes.GetOldObject(), attributes.GetObject()) == nil {
+		a.withdraw()
 	}
 	return nil
 }

@@ -2,7 +2,7 @@
 // field out, so it falls back to its default. That is how server-side apply is meant to work, and seldom
 // what the user meant. The guard sends a warning, and can keep the count for an autoscaler.
 //
-// [Guard.Watch] marks each apply request, and [Guard.Attach] adds an admission plugin that passes the
+// [Guard.Watch] marks each apply request, and [Guard.Plugin] is an admission plugin that passes the
 // workload of such a request to [Guard.Review]. Admission sees only a Scale of a write to /scale, so
 // those endpoints call Review themselves.
 package resetguard
@@ -11,7 +11,6 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"strconv"
 	"strings"
 
 	autoscalingv2 "k8s.io/api/autoscaling/v2"
@@ -22,7 +21,6 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/managedfields/scalefieldmanager"
 	autoscalingclient "k8s.io/client-go/kubernetes/typed/autoscaling/v2"
-	"k8s.io/utils/ptr"
 
 	"github.com/truescale/truescale/internal/server/writetap"
 )
@@ -42,55 +40,51 @@ type Guard struct {
 // Review looks at one attempt of an apply that left the replica count out, and that turns live into next.
 // It may mutate the count of next.
 func (g *Guard) Review(ctx context.Context, kind schema.GroupKind, count scalefieldmanager.Count, live, next runtime.Object) error {
+	_, err := g.review(ctx, kind, count, live, next)
+	return err
+}
+
+// review also reports whether it has kept the count.
+func (g *Guard) review(ctx context.Context, kind schema.GroupKind, count scalefieldmanager.Count, live, next runtime.Object) (kept bool, err error) {
 	a := applyFrom(ctx)
 	if a == nil {
-		return nil
+		return false, nil
 	}
 	a.withdraw()
-	before, after, changed := change(count, live, next)
-	if !changed {
-		return nil
+	loss := lossOf(count, live, next)
+	if loss == nil {
+		return false, nil
 	}
 	object, err := meta.Accessor(live)
 	if err != nil {
-		return err
+		return false, err
 	}
 	name := writetap.ObjectName(kind, object.GetName())
 	field := strings.Join(count.Path(), ".")
 
 	autoscaler, err := g.autoscalerOf(ctx, kind, object)
 	if err != nil {
-		return apierrors.NewServiceUnavailable(fmt.Sprintf("%s: this apply would reset %s from %d to %s, and the server cannot tell whether an autoscaler needs it kept: %v",
-			name, field, *before, describe(after), err))
+		return false, apierrors.NewServiceUnavailable(fmt.Sprintf("%s: this apply would reset %s %s, and the server cannot tell whether an autoscaler needs it kept: %v",
+			name, field, loss.Describe(), err))
 	}
 	if autoscaler != "" {
 		a.warning.Set(fmt.Sprintf("%s: %s stays at %d instead of being reset to %s, because HorizontalPodAutoscaler %q targets it",
-			name, field, *before, describe(after), autoscaler))
-		return count.Set(next, *before)
+			name, field, *loss.From, writetap.CountText(loss.To), autoscaler))
+		return true, count.Set(next, *loss.From)
 	}
 	a.reset = count
-	a.warning.Set(fmt.Sprintf("%s: this apply resets %s from %d to %s, because its last owner left the field out; "+
+	a.warning.Set(fmt.Sprintf("%s: this apply resets %s %s, because its last owner left the field out; "+
 		"to keep the count, apply it with the old value and run \"kubectl replicas handover %s\" before you remove it",
-		name, field, *before, describe(after), name))
+		name, field, loss.Describe(), name))
+	return false, nil
+}
+
+// lossOf returns nil unless live had a replica count and next has another, or none.
+func lossOf(count scalefieldmanager.Count, live, next runtime.Object) *writetap.Change {
+	if change := writetap.ChangeOf(count, live, next); change != nil && change.From != nil {
+		return change
+	}
 	return nil
-}
-
-// change reports whether live had a replica count and next has another, or none. A count that cannot be
-// read is for validation to refuse.
-func change(count scalefieldmanager.Count, live, next runtime.Object) (before, after *int32, changed bool) {
-	before, err := count.Get(live)
-	if err != nil || before == nil {
-		return nil, nil, false
-	}
-	after, err = count.Get(next)
-	return before, after, err == nil && !ptr.Equal(before, after)
-}
-
-func describe(replicas *int32) string {
-	if replicas == nil {
-		return "unset"
-	}
-	return strconv.Itoa(int(*replicas))
 }
 
 // autoscalerOf returns the name of an autoscaler that targets the object, or "".

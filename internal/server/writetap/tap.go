@@ -1,6 +1,7 @@
 // Package writetap shows a feature the HTTP request of each update and patch. Admission plugins and
 // storage see only objects that have been merged and defaulted, from which they cannot tell what the
-// client sent, or whether the request succeeded in the end.
+// client sent, or whether the request succeeded in the end. It also has the words in which the features
+// tell a client about a change of the replica count.
 package writetap
 
 import (

@@ -141,6 +141,21 @@ func TestOverridesAreFoundInEveryShapeOfCustomResource(t *testing.T) {
 	})
 }
 
+func TestAnOverrideIsFoundInAStructThatHasBecomeAtomic(t *testing.T) {
+	t.Parallel()
+	s := newSite(t, ours).subject(workload.Deep)
+	s.play(scenario.Accepted(deploy(3)), scenario.Accepted(scale("ops", 0)))
+
+	// The maximum only shows when the change has taken effect.
+	const workers = "/spec/versions/0/schema/openAPIV3Schema/properties/spec/properties/pool/properties/workers"
+	s.changeDefinition(`[{"op":"add","path":"` + workers + `/x-kubernetes-map-type","value":"atomic"},
+		{"op":"add","path":"` + workers + `/properties/count/maximum","value":5}]`)
+	s.caller.Await(s, http.StatusUnprocessableEntity, s.put("ops", "9").With(dryRun))
+
+	s.expect(ok, s.edit("gitops", framework.MergePatch, `{"spec":{"pool":{"workers":{"count":3}}}}`))
+	assert.Equal(s, []int{1, 0}, []int{s.overridesCounted("overridden"), s.overridesCounted("unowned")})
+}
+
 func TestEveryWayToLeaveTheCountOutIsAReset(t *testing.T) {
 	t.Parallel()
 	s := newSite(t, audited).subject(workload.Deployment)
