@@ -32,7 +32,7 @@ func release(ctx context.Context, target platform) error {
 	if err != nil {
 		return err
 	}
-	for _, name := range append(docs, "LICENSE", "README.md", "CHANGELOG.md", build.Example) {
+	for _, name := range append(docs, "LICENSE", "README.md", "CHANGELOG.md", "CONTRIBUTING.md", build.Example) {
 		set = append(set, document(name, name))
 	}
 	// krew refuses an archive that contains a symbolic link, so this one lacks the plugin's alias for

@@ -13,7 +13,7 @@ import (
 	"github.com/truescale/truescale/test/integration/framework"
 )
 
-// TestRollingSwap follows docs/install.md: ours joins a stock server on one etcd, and is rolled back.
+// TestRollingSwap follows docs/upgrading.md: ours joins a stock server on one etcd, and is rolled back.
 func TestRollingSwap(t *testing.T) {
 	t.Parallel()
 	first, err := framework.NewServer(t.Context(), framework.ServerOptions{Stock: true})

@@ -8,7 +8,7 @@ import (
 )
 
 // Version is truescale's own version.
-const Version = "0.1.0"
+const Version = "0.2.0"
 
 // linkerFlags returns the flags that strip the binary and set the version that it reports. The version
 // includes neither a time nor a commit, so that the go tool does not link an unchanged binary again.
