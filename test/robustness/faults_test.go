@@ -48,7 +48,8 @@ type run struct {
 	recorders []*recorder
 }
 
-func TestFaultsSweep(t *testing.T) {
+func TestSlowFaults(t *testing.T) {
+	framework.SlowOnly(t)
 	t.Parallel()
 	// Without compaction, etcd keeps every revision, and the check at the end needs them all.
 	options := underTest("--etcd-compaction-interval=0")
@@ -105,7 +106,7 @@ func (r *run) underLoad() {
 		clients.Go(func() { recorder.handOver(ctx, writersPerObject, plugin) })
 	}
 
-	for r.round = range framework.Sized(1, 6) {
+	for r.round = range *faultRounds {
 		for _, phase := range phases {
 			phase(r)
 		}
@@ -137,7 +138,7 @@ func (r *run) shortTimeouts() {
 		}
 	}
 	hurry(true)
-	r.await(time.Since(r.start), framework.Sized(40, 100), "timeouts", func(o history.Operation) bool { return o.Verdict == history.Unknown })
+	r.await(time.Since(r.start), 100, "timeouts", func(o history.Operation) bool { return o.Verdict == history.Unknown })
 	hurry(false)
 	r.progress()
 }

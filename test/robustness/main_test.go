@@ -20,6 +20,7 @@ import (
 
 var (
 	seed         = flag.Uint64("seed", 1, "the seed of the fault test's requests")
+	faultRounds  = flag.Int("rounds", 6, "how often the fault test goes through its faults")
 	serverBinary = flag.String("server", "", "the absolute path of a kube-apiserver to test in place of the one built from this tree")
 )
 

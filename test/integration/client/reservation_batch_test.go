@@ -22,9 +22,9 @@ import (
 )
 
 // Clients share nothing, so each stands for a process.
-func TestThreeHundredReservations(t *testing.T) {
+func TestThreeHundredReservationsSweep(t *testing.T) {
 	onBothServers(t, func(t *testing.T, env *testenv.Environment) {
-		for _, processes := range []int{1, 10} {
+		for _, processes := range framework.Sized([]int{1}, []int{1, 10}) {
 			t.Run(fmt.Sprintf("from %d clients", processes), func(t *testing.T) {
 				f := newClaim(t, env)
 				clients := make([]*reservation.Client, processes)

@@ -13,8 +13,9 @@ import (
 	"github.com/truescale/truescale/test/integration/framework"
 )
 
-// TestRollingSwap follows docs/upgrading.md: ours joins a stock server on one etcd, and is rolled back.
-func TestRollingSwap(t *testing.T) {
+// TestSlowRollingSwap follows docs/upgrading.md: ours joins a stock server on one etcd, and is rolled back.
+func TestSlowRollingSwap(t *testing.T) {
+	framework.SlowOnly(t)
 	t.Parallel()
 	first, err := framework.NewServer(t.Context(), framework.ServerOptions{Stock: true})
 	require.NoError(t, err)

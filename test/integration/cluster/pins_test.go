@@ -57,7 +57,8 @@ func TestVerifyPinsNamesEachDisagreement(t *testing.T) {
 	assert.Len(t, regexp.MustCompile(`, not `).FindAll(out, -1), len(cases), "nothing else is reported:\n%s", out)
 }
 
-func TestUpdateKubernetesChangesAllOrNothing(t *testing.T) {
+func TestSlowUpdateKubernetesChangesAllOrNothing(t *testing.T) {
+	framework.SlowOnly(t)
 	dir := copyPins(t, "a checkout")
 	pins := func() map[string]string {
 		files := map[string]string{}

@@ -128,7 +128,8 @@ func fetch(server string, tls rest.TLSClientConfig) error {
 	return response.Body.Close()
 }
 
-func TestUpEphemeralBareServer(t *testing.T) {
+func TestSlowUpEphemeralBareServer(t *testing.T) {
+	framework.SlowOnly(t)
 	t.Parallel()
 	s := startSession(t, checkoutBinary(t), "up", "--ephemeral", "--nodes=0", "--controllers=false",
 		"--feature-gates=ScaleFieldManager=false", "--", "--service-cluster-ip-range=10.201.0.0/24")

@@ -56,7 +56,8 @@ func TestCheckPassesOnOurServerSweep(t *testing.T) {
 	assert.Empty(t, belongings(t, env, report.Namespace))
 }
 
-func TestCheckFailsOnStockAndNamesTheRowsSweep(t *testing.T) {
+func TestSlowCheckFailsOnStockAndNamesTheRows(t *testing.T) {
+	framework.SlowOnly(t)
 	t.Parallel()
 	env := framework.Start(t, testenv.Options{Stock: true})
 	faults, rows := rowsToCheck(scenario.StockFaults())

@@ -19,7 +19,8 @@ import (
 	"github.com/truescale/truescale/test/integration/framework"
 )
 
-func TestOnALiveClusterSweep(t *testing.T) {
+func TestSlowOnALiveCluster(t *testing.T) {
+	framework.SlowOnly(t)
 	t.Parallel()
 	// At their default rate, controllers would come too late for most objects.
 	env := framework.Start(t, testenv.Options{Controllers: true, Nodes: 1, ControllerManagerFlags: []string{"--kube-api-qps=500", "--kube-api-burst=500"}})
@@ -27,9 +28,7 @@ func TestOnALiveClusterSweep(t *testing.T) {
 	seen := watchCluster(t, client)
 
 	t.Run("controllers cause no difference, and no pod is made", func(t *testing.T) {
-		run := check(t, env.Kubeconfig, "--seed 3 -o json "+framework.Sized(
-			"--kinds deployment --rows 6,17,34 --histories 4",
-			"--rows 6,17,18,32,34 --histories 16"))
+		run := check(t, env.Kubeconfig, "--seed 3 -o json --rows 6,17,18,32,34 --histories 16")
 
 		require.Equal(t, 0, run.Code, "%s%s", run.Stderr, run.Stdout)
 		assert.Positive(t, seen.statusWrites.Load(), "no controller wrote during the check")

@@ -20,9 +20,13 @@ import (
 
 // onEveryPair runs a test where the flags differ. added is how many resources our server adds.
 func onEveryPair(t *testing.T, test func(t *testing.T, p *pair, added int)) {
-	t.Run("full", func(t *testing.T) { test(t, full(t), 1) })
+	onFullPair(t, test)
 	t.Run("lean", func(t *testing.T) { test(t, lean(t), 1) })
 	t.Run("gates off", func(t *testing.T) { test(t, gatesOff(t), 0) })
+}
+
+func onFullPair(t *testing.T, test func(t *testing.T, p *pair, added int)) {
+	t.Run("full", func(t *testing.T) { test(t, full(t), 1) })
 }
 
 // remove deletes the matching elements, and says how many those were.
@@ -102,8 +106,8 @@ func (s *server) openAPI(t require.TestingT, path string) openAPI {
 	return document
 }
 
-func TestOpenAPI(t *testing.T) {
-	onEveryPair(t, func(t *testing.T, p *pair, added int) {
+func TestOpenAPISweep(t *testing.T) {
+	framework.Sized(onFullPair, onEveryPair)(t, func(t *testing.T, p *pair, added int) {
 		for _, path := range []string{"/openapi/v2", "/openapi/v3/apis/apps/v1"} {
 			framework.Eventually(t, func(t *assert.CollectT) {
 				stock, ours := p.stock.openAPI(t, path), p.ours.openAPI(t, path)
