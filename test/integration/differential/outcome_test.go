@@ -31,12 +31,15 @@ type outcome struct {
 	// parentReviews are those about the main resource during a request to /scale.
 	reviews, parentReviews []review
 	conversions            int
+	// searched is true if the conversions began with our server's search for the replica count.
+	searched bool
 }
 
 func newOutcome(r request, reply framework.Reply, stored []byte, wrote bool, v *visit) (o outcome, err error) {
 	v.mu.Lock()
 	defer v.mu.Unlock()
 	o = outcome{code: reply.Code, warnings: reply.Header.Values("Warning"), reply: mask(reply.Body), wrote: wrote, conversions: len(v.converted)}
+	o.searched = v.crd.needsCountSearch() && len(v.converted) >= len(countSearch) && slices.Equal(v.converted[:len(countSearch)], countSearch)
 	for _, seen := range v.reviews {
 		if r.isToScale() && seen.Kind != "Scale" {
 			o.parentReviews = append(o.parentReviews, seen)

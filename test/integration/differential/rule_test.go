@@ -39,7 +39,11 @@ func writeFollowsTheRule(c *comparison, a aspect) bool {
 	case admission:
 		return c.admittedRightly()
 	case conversions:
-		return c.ours.conversions <= c.asPut().conversions || !c.asPut().ok() && c.ours.conversions <= conversionsPerWrite
+		calls := c.ours.conversions
+		if c.ours.searched {
+			calls -= len(countSearch)
+		}
+		return calls <= c.asPut().conversions || !c.asPut().ok() && calls <= conversionsPerWrite
 	case replyCount:
 		return !c.ours.ok() || c.ours.replyCount == c.shown(c.admittedCount())
 	case parentAdmission:

@@ -12,6 +12,7 @@ import (
 	"github.com/stretchr/testify/require"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 
+	"github.com/truescale/truescale/internal/conformance/workload"
 	"github.com/truescale/truescale/test/integration/framework"
 )
 
@@ -65,12 +66,20 @@ func (b *bench) define(t *testing.T, w world, era int) {
 	}
 }
 
+// countSearch has the replica counts that our server has converted when it searches for the count.
+var countSearch = []workload.Value{"1", "2"}
+
+func (d definition) needsCountSearch() bool {
+	return d.Webhook && slices.ContainsFunc(d.Versions, func(v version) bool { return v.NoScale })
+}
+
 // awaitCountSearch gets a difference out of the way that belongs to no single request, the row "A version
 // with a conversion webhook and no scale subresource" in docs/drop-in.md. Our server looks for the
 // replica count in such a version once, in the background, by converting an object with the counts 1 and 2.
+// A request can still meet the search, if a late event of the CRD makes the server build its storage again.
 func (b *bench) awaitCountSearch(t *testing.T, w world, era int) {
 	crd := w.eras[era]
-	if !b.gates.has(scaleFieldManager) || !crd.Webhook || !slices.ContainsFunc(crd.Versions, func(v version) bool { return v.NoScale }) {
+	if !b.gates.has(scaleFieldManager) || !crd.needsCountSearch() {
 		return
 	}
 	for _, through := range crd.served() {
