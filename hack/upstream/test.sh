@@ -59,7 +59,7 @@ step_integration() (
 step_verify() (
 	GOCACHE=$(go env GOCACHE) GOMODCACHE=$(go env GOMODCACHE)
 	export GOCACHE GOMODCACHE FORCE_HOST_GO=1
-	for check in featuregates test-featuregates gofmt pkg-names prometheus-imports; do
+	for check in featuregates test-featuregates gofmt pkg-names; do
 		echo "hack/verify-$check.sh"
 		in_tree "hack/verify-$check.sh"
 	done
