@@ -1,6 +1,7 @@
 package dropin
 
 import (
+	"os"
 	"os/exec"
 	"path/filepath"
 	"slices"
@@ -21,7 +22,10 @@ func TestSlowEnvtestSuiteRunsUnmodified(t *testing.T) {
 	for _, program := range []build.Program{build.Etcd, build.Kubectl, build.APIServer} {
 		assets = filepath.Dir(framework.Program(t, program))
 	}
-	cmd := exec.CommandContext(t.Context(), "go", "test", "-count=1", "-vet=off", "-v", "./testdata/operator")
+	// The suite is a module of its own. The go command completes its requirements in a copy.
+	module := t.TempDir()
+	require.NoError(t, os.CopyFS(module, os.DirFS("testdata/operator")))
+	cmd := exec.CommandContext(t.Context(), "go", "-C", module, "test", "-mod=mod", "-count=1", "-vet=off", "-v", ".")
 	// The other variables would make envtest use another cluster or other binaries.
 	cmd.Env = append(slices.DeleteFunc(cmd.Environ(), func(variable string) bool {
 		return strings.HasPrefix(variable, "USE_EXISTING_CLUSTER=") || strings.HasPrefix(variable, "TEST_ASSET_")
