@@ -34,8 +34,6 @@ type AdmissionPlugin struct {
 // NewCommand returns the kube-apiserver command; run it with k8s.io/component-base/cli.Run. Like the
 // stock command it installs the process's signal handler, so call it only once.
 func NewCommand(opts Options) *cobra.Command {
-	registerVersion()
-
 	// The stock command supplies the name, help text, argument check and signal context. It keeps
 	// its options to itself, so the flags are bound again to options that we can reach.
 	cmd := app.NewAPIServerCommand()

@@ -28,6 +28,7 @@ func run(cmd *cobra.Command, flags *options.ServerRunOptions) error {
 	if err := features.Complete(); err != nil {
 		return err
 	}
+	reportVersion(flags.GenericServerRunOptions)
 	opts, err := complete(cmd.Context(), flags)
 	if err != nil {
 		return err

@@ -8,8 +8,7 @@ import (
 	"github.com/spf13/cobra"
 	utilversion "k8s.io/apimachinery/pkg/util/version"
 	apimachineryversion "k8s.io/apimachinery/pkg/version"
-	"k8s.io/apiserver/pkg/util/compatibility"
-	utilfeature "k8s.io/apiserver/pkg/util/feature"
+	genericoptions "k8s.io/apiserver/pkg/server/options"
 	basecompatibility "k8s.io/component-base/compatibility"
 	"k8s.io/component-base/version"
 
@@ -42,18 +41,32 @@ func withRecordedVersion(info apimachineryversion.Info, recorded *debug.BuildInf
 	return info
 }
 
-// registerVersion makes /version and /statusz report versionInfo. It must run before the stock options
-// are created, because they register Kubernetes' own answer if there is none yet.
-func registerVersion() {
+// reportVersion makes /version and /statusz report versionInfo. They ask the registry of the options, in
+// which Kubernetes has put its own answer before main runs.
+func reportVersion(options *genericoptions.ServerRunOptions) {
 	if info := versionInfo(); info != version.Get() {
-		effective := recordedVersion{compatibility.DefaultBuildEffectiveVersion(), utilversion.MustParse(info.GitVersion)}
-		compatibility.DefaultComponentGlobalsRegistry.ComponentGlobalsOrRegister(basecompatibility.DefaultKubeComponent, effective, utilfeature.DefaultMutableFeatureGate)
+		options.ComponentGlobalsRegistry = recordedRegistry{options.ComponentGlobalsRegistry, utilversion.MustParse(info.GitVersion)}
 	}
+}
+
+// recordedRegistry is the registry of a binary whose linker set no version.
+type recordedRegistry struct {
+	basecompatibility.ComponentGlobalsRegistry
+	binary *utilversion.Version
+}
+
+// EffectiveVersionFor implements basecompatibility.ComponentGlobalsRegistry.
+func (r recordedRegistry) EffectiveVersionFor(component string) basecompatibility.EffectiveVersion {
+	effective := r.ComponentGlobalsRegistry.EffectiveVersionFor(component)
+	if component != basecompatibility.DefaultKubeComponent {
+		return effective
+	}
+	return recordedVersion{effective, r.binary}
 }
 
 // recordedVersion is the effective version of a binary whose linker set no version.
 type recordedVersion struct {
-	basecompatibility.MutableEffectiveVersion
+	basecompatibility.EffectiveVersion
 	binary *utilversion.Version
 }
 
@@ -64,7 +77,7 @@ func (v recordedVersion) BinaryVersion() *utilversion.Version {
 
 // Info implements basecompatibility.EffectiveVersion.
 func (v recordedVersion) Info() *apimachineryversion.Info {
-	info, recorded := v.MutableEffectiveVersion.Info(), versionInfo()
+	info, recorded := v.EffectiveVersion.Info(), versionInfo()
 	info.GitVersion, info.GitCommit = recorded.GitVersion, recorded.GitCommit
 	return info
 }
