@@ -31,6 +31,7 @@ apiVersion: kubeadm.k8s.io/v1beta4
 kind: InitConfiguration
 localAPIEndpoint: {advertiseAddress: ` + hostAddress + `}
 nodeRegistration: {name: control-plane, criSocket: "unix:///no-container-runtime"}
+patches: {directory: %q}
 ---
 apiVersion: kubeadm.k8s.io/v1beta4
 kind: ClusterConfiguration
@@ -51,13 +52,14 @@ func (h host) runControlPlane() {
 	require.Equal(t, 1, os.Getpid(), "this half of the test must run in namespaces of its own")
 	framework.Succeed(t, exec.Command("ip", "link", "set", "lo", "up"))
 	framework.Succeed(t, exec.Command("ip", "address", "add", hostAddress+"/32", "dev", "lo"))
-	require.NoError(t, os.WriteFile(h.path("kubeadm.yaml"), fmt.Appendf(nil, kubeadmConfig, kubernetesVersion(t)), 0o600))
+	h.configure("")
 	h.kubeadm("certs", "all")
 	h.kubeadm("kubeconfig", "super-admin")
 	h.kubeadm("etcd", "local")
 	h.kubeadm("control-plane", "apiserver")
 	stock := h.staticPod("kube-apiserver")
-	h.kubeadm("control-plane", "apiserver", "--patches=/patches")
+	h.configure("/patches")
+	h.kubeadm("control-plane", "apiserver")
 	pod := h.staticPod("kube-apiserver")
 
 	name, image := unpackImage(t, h.path("kube-apiserver.tar"), h.path("container"))
@@ -88,6 +90,11 @@ func (h host) runControlPlane() {
 	check := exec.CommandContext(t.Context(), framework.Program(t, build.Truescale), "check", "--cluster-scoped", "--histories=20", "--seed=1")
 	check.Env = []string{"KUBECONFIG=" + kubeconfig}
 	t.Log(framework.Succeed(t, check))
+}
+
+// configure names the folder of patches in kubeadm's configuration, beside which kubeadm refuses --patches.
+func (h host) configure(patches string) {
+	require.NoError(h.t, os.WriteFile(h.path("kubeadm.yaml"), fmt.Appendf(nil, kubeadmConfig, patches, kubernetesVersion(h.t)), 0o600))
 }
 
 func (h host) kubeadm(phase ...string) {
