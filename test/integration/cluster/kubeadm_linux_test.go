@@ -115,7 +115,7 @@ func (h host) startEtcd() {
 	for _, flag := range h.staticPod("etcd").Spec.Containers[0].Command[1:] {
 		flags = append(flags, strings.Replace(flag, "=/", "="+h.dir+"/", 1))
 	}
-	startSession(h.t, framework.Program(h.t, build.Etcd), flags...)
+	startSession(h.t, "env", slices.Concat([]string{"--ignore-environment", framework.Program(h.t, build.Etcd)}, flags)...)
 }
 
 // startContainer runs the pod's command in the unpacked image. It sees only the image, the pod's volumes and /proc.
