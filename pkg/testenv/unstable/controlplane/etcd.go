@@ -29,11 +29,15 @@ func (c *ControlPlane) startEtcd(ctx context.Context) error {
 		"--initial-advertise-peer-urls=" + peerURL,
 		"--initial-cluster=default=" + peerURL,
 		"--enable-grpc-gateway=false",
-		// Progress notifications tell the API server's watch cache that it is up to date.
-		"--watch-progress-notify-interval=5s",
 		// With a single member, short timeouts are safe, and let etcd elect itself sooner.
 		"--heartbeat-interval=50",
 		"--election-timeout=250",
+	}
+	if !c.dir.throwaway {
+		// Progress notifications keep the watch caches of quiet resources up to date, as under kubeadm. A
+		// cache also asks for one when a request needs it, so a throwaway cluster does without them, as
+		// envtest does. That spares an idle cluster a third of its CPU time.
+		defaults = append(defaults, "--watch-progress-notify-interval=5s")
 	}
 	for _, prefix := range []string{"--", "--peer-"} {
 		defaults = append(defaults,
