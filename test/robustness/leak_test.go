@@ -49,15 +49,14 @@ func (f footprint) since(before footprint) footprint {
 	return footprint{goroutines: f.goroutines - before.goroutines, heap: f.heap - before.heap}
 }
 
-// TestCRDChurnSweep checks that creating and deleting CRDs leaks neither goroutines nor memory. Each
+// TestSlowCRDChurn checks that creating and deleting CRDs leaks neither goroutines nor memory. Each
 // round uses a new name, so that a map keyed by name would grow. The stock server never forgets the
 // metrics of a name, so our heap is compared with that of a stock server under the same load.
-func TestCRDChurnSweep(t *testing.T) {
+func TestSlowCRDChurn(t *testing.T) {
+	framework.SlowOnly(t)
 	t.Parallel()
 	ours, stock := sharedPair(t)
-	const warmUp = 2
-	// Even the short run has more rounds than goroutineNoise, so it notices one leaked goroutine a round.
-	rounds := framework.Sized(14, 200)
+	const warmUp, rounds = 2, 200
 	oursCaches, stockCaches := watchCaches(t, ours), watchCaches(t, stock)
 	play := func(first, count int) {
 		for round := range count {

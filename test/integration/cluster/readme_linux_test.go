@@ -23,9 +23,10 @@ var (
 	notInAnchor = regexp.MustCompile(`[^\w -]`)
 )
 
-// TestReadmeSweep runs every command of the README except "make test", and expects the output that the
-// README's table shows. The table's column for the stock server is checked only by "make test-slow".
-func TestReadmeSweep(t *testing.T) {
+// TestSlowReadme runs every command of the README except "make test", and expects the output that the
+// README's table shows.
+func TestSlowReadme(t *testing.T) {
+	framework.SlowOnly(t)
 	t.Parallel()
 	checkout, err := filepath.Abs(root)
 	require.NoError(t, err)
@@ -40,9 +41,6 @@ func TestReadmeSweep(t *testing.T) {
 	environment := append([]string{"--chdir", checkout}, goEnvironment(t)...)
 
 	for column, command := range []string{startStock, start} {
-		if command == startStock && !framework.Slow() {
-			continue
-		}
 		cluster := startSession(t, "env", append(environment, "bash", "-c", "exec "+command)...)
 		// On a busy machine, checking that the programs are up to date takes as long as starting them.
 		cluster.awaitOutput("Starting etcd")

@@ -43,19 +43,16 @@ var faults = []struct {
 
 func TestTheCheckerCatchesSweep(t *testing.T) {
 	t.Parallel()
-	for i, fault := range faults {
+	for _, fault := range framework.Sized(faults[2:4], faults) {
 		t.Run(fault.name, func(t *testing.T) {
 			t.Parallel()
 			box := openSandbox(t, framework.Intercept(ours.Get(t).Config, fault.tamper))
 
 			found := firstDifference(t, box)
 			require.Equal(t, fault.aspect, found.Aspect(), found)
-			// Shrinking plays dozens of histories, so a short run does it for only some of the faults.
-			if framework.Slow() || i%4 == 2 {
-				shrunk := history.Shrink(found, func(h history.History) error { return h.Play(t.Context(), box) })
-				assert.Equal(t, fault.aspect, shrunk.Aspect(), shrunk)
-				assert.LessOrEqual(t, len(shrunk.History.Writes), fault.writes, shrunk)
-			}
+			shrunk := history.Shrink(found, func(h history.History) error { return h.Play(t.Context(), box) })
+			assert.Equal(t, fault.aspect, shrunk.Aspect(), shrunk)
+			assert.LessOrEqual(t, len(shrunk.History.Writes), fault.writes, shrunk)
 
 			assert.True(t, rowFails(t, box, fault.row), "row %d passes", fault.row)
 		})

@@ -17,7 +17,8 @@ var (
 	ours = framework.Shared(testenv.Options{})
 	// noFastPath tracks every write with the field manager of the whole object.
 	noFastPath = framework.Shared(testenv.Options{FeatureGates: map[string]bool{"ScaleFastPath": false}})
-	gateOff    = framework.Shared(testenv.Options{FeatureGates: map[string]bool{"ScaleFieldManager": false}})
+	// gateOff has the stock server's faults. Only slow tests start it.
+	gateOff = framework.Shared(testenv.Options{FeatureGates: map[string]bool{"ScaleFieldManager": false}})
 )
 
 func TestMain(m *testing.M) { framework.Main(m) }

@@ -39,13 +39,14 @@ func TestScenariosSweep(t *testing.T) {
 }
 
 // Every case of a stock fault must fail with our feature gate off, or it would prove nothing.
-func TestStockFaultsReturnWithTheGateOffSweep(t *testing.T) {
+func TestSlowStockFaultsReturnWithTheGateOff(t *testing.T) {
+	framework.SlowOnly(t)
 	t.Parallel()
 	box := openSandbox(t, gateOff.Get(t).Config)
 	for _, s := range scenario.StockFaults() {
 		t.Run(title(s), func(t *testing.T) {
 			t.Parallel()
-			for _, c := range casesToRun(s, 0) {
+			for _, c := range s.Cases() {
 				var failure *scenario.Failure
 				require.ErrorAs(t, c.Run(t.Context(), box), &failure, c.String())
 				require.Greater(t, failure.Step, 1, "%s fails in its set-up: %v", c, failure)

@@ -13,6 +13,7 @@ import (
 	"github.com/truescale/truescale/internal/conformance/history"
 	"github.com/truescale/truescale/internal/conformance/workload"
 	"github.com/truescale/truescale/pkg/testenv"
+	"github.com/truescale/truescale/test/integration/framework"
 )
 
 // Every write here but the dry run raises metadata.generation, so the test notices if a script leaves
@@ -49,7 +50,8 @@ func TestPrintedCommandsRepeatTheWrites(t *testing.T) {
 	assert.Equal(t, want.Object().GetGeneration(), got.Object().GetGeneration())
 }
 
-func TestPrintedCommandsShowTheDifference(t *testing.T) {
+func TestSlowPrintedCommandsShowTheDifference(t *testing.T) {
+	framework.SlowOnly(t)
 	t.Parallel()
 	env := gateOff.Get(t)
 	h := history.History{Kind: workload.Deployment, Writes: []workload.Write{

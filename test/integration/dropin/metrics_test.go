@@ -15,7 +15,7 @@ import (
 	"github.com/truescale/truescale/test/integration/framework"
 )
 
-// measured has had no other traffic than that of TestMetrics.
+// measured has had no other traffic than that of TestSlowMetrics.
 var measured = declare(setup{})
 
 type families = map[string]*dto.MetricFamily
@@ -44,7 +44,8 @@ func series(all families, label, value string) map[string]float64 {
 	return counts
 }
 
-func TestMetrics(t *testing.T) {
+func TestSlowMetrics(t *testing.T) {
+	framework.SlowOnly(t)
 	t.Parallel()
 	p := measured(t)
 	for _, kind := range everyKind {

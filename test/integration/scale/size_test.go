@@ -21,8 +21,9 @@ func entriesStay(o workload.Outcome) error {
 	return nil
 }
 
-func TestEntriesStayOnAnObjectAtTheSizeLimitSweep(t *testing.T) {
-	forKinds(t, ours, framework.Sized(oneOfEach[:1], oneOfEach), func(s *subject) {
+func TestSlowEntriesStayOnAnObjectAtTheSizeLimit(t *testing.T) {
+	framework.SlowOnly(t)
+	forKinds(t, ours, oneOfEach, func(s *subject) {
 		s.caller.FillToSizeLimit(s, s.target)
 		s.read()
 
