@@ -5,10 +5,12 @@ import (
 	"encoding/json"
 	"fmt"
 	"net/http"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
 
+	"go.etcd.io/etcd/api/v3/v3rpc/rpctypes"
 	"golang.org/x/sync/errgroup"
 	resourcev1 "k8s.io/api/resource/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -139,11 +141,16 @@ func reserveTogether(ctx context.Context, on *server) (accepted, refused, timedO
 			accepted++
 		case apierrors.IsInvalid(answer):
 			refused++
-		case apierrors.IsTimeout(answer) || apierrors.IsServerTimeout(answer):
+		case isTimeout(answer):
 			timedOut++
 		default:
 			return 0, 0, 0, answer
 		}
 	}
 	return accepted, refused, timedOut, nil
+}
+
+// isTimeout also knows a timeout of etcd, which the server passes on as a 500 with etcd's message.
+func isTimeout(err error) bool {
+	return apierrors.IsTimeout(err) || apierrors.IsServerTimeout(err) || strings.Contains(err.Error(), rpctypes.ErrTimeout.Error())
 }
