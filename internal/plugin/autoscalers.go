@@ -5,17 +5,18 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 
 	autoscalingv2 "k8s.io/api/autoscaling/v2"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
 	autoscalingclient "k8s.io/client-go/kubernetes/typed/autoscaling/v2"
 	"k8s.io/client-go/tools/pager"
 	"k8s.io/utils/ptr"
+
+	"github.com/truescale/truescale/pkg/client/replicacount"
 )
 
 // autoscaler is a HorizontalPodAutoscaler that targets a workload.
@@ -27,12 +28,7 @@ type autoscaler struct {
 	// scaledToZero is true if the autoscaler itself has set the replica count to 0. It then goes on working.
 	// A count of 0 from anybody else switches it off.
 	scaledToZero bool
-}
-
-// scaleTarget names the workload that an autoscaler targets.
-type scaleTarget struct {
-	kind            schema.GroupKind
-	namespace, name string
+	target       autoscalingv2.CrossVersionObjectReference
 }
 
 // autoscalerIndex finds the autoscalers of workloads, and lists each namespace at most once.
@@ -42,11 +38,12 @@ type autoscalerIndex struct {
 	allNamespaces bool
 	// permitted has an entry for each list that was tried, by namespace. It is false if the list was refused.
 	permitted map[string]bool
-	byTarget  map[scaleTarget][]autoscaler
+	// byTarget holds the autoscalers by the name of their target, which may be of any kind.
+	byTarget map[types.NamespacedName][]autoscaler
 }
 
 func newAutoscalerIndex(client autoscalingclient.HorizontalPodAutoscalersGetter) *autoscalerIndex {
-	return &autoscalerIndex{client: client, permitted: map[string]bool{}, byTarget: map[scaleTarget][]autoscaler{}}
+	return &autoscalerIndex{client: client, permitted: map[string]bool{}, byTarget: map[types.NamespacedName][]autoscaler{}}
 }
 
 // targeting returns the autoscalers of t. The result is empty if there are none, and nil if the user may
@@ -65,12 +62,11 @@ func (x *autoscalerIndex) targeting(ctx context.Context, t *target) ([]autoscale
 			return nil, fmt.Errorf("%s: listing autoscalers: %w", t.Workload, err)
 		}
 		if x.permitted[namespace] {
-			key := scaleTarget{t.GroupVersionKind().GroupKind(), ref.Namespace, ref.Name}
-			found := append([]autoscaler{}, x.byTarget[key]...)
-			// The autoscaler's controller also accepts a kind in lower case.
-			if lower := strings.ToLower(key.kind.Kind); lower != key.kind.Kind {
-				key.kind.Kind = lower
-				found = append(found, x.byTarget[key]...)
+			found := []autoscaler{}
+			for _, a := range x.byTarget[types.NamespacedName{Namespace: ref.Namespace, Name: ref.Name}] {
+				if replicacount.Targets(a.target, t.GroupVersionKind().GroupKind(), ref.Name) {
+					found = append(found, a)
+				}
 			}
 			return found, nil
 		}
@@ -82,15 +78,15 @@ func (x *autoscalerIndex) load(ctx context.Context, namespace string) error {
 	if _, tried := x.permitted[namespace]; tried {
 		return nil
 	}
-	found := map[scaleTarget][]autoscaler{}
+	found := map[types.NamespacedName][]autoscaler{}
 	err := pager.New(func(ctx context.Context, opts metav1.ListOptions) (runtime.Object, error) {
 		return x.client.HorizontalPodAutoscalers(namespace).List(ctx, opts)
 	}).EachListItem(ctx, metav1.ListOptions{}, func(item runtime.Object) error {
 		hpa := item.(*autoscalingv2.HorizontalPodAutoscaler)
 		ref := hpa.Spec.ScaleTargetRef
-		key := scaleTarget{schema.FromAPIVersionAndKind(ref.APIVersion, ref.Kind).GroupKind(), hpa.Namespace, ref.Name}
+		key := types.NamespacedName{Namespace: hpa.Namespace, Name: ref.Name}
 		found[key] = append(found[key], autoscaler{
-			Name: hpa.Name, MinReplicas: ptr.Deref(hpa.Spec.MinReplicas, 1), MaxReplicas: hpa.Spec.MaxReplicas,
+			Name: hpa.Name, MinReplicas: ptr.Deref(hpa.Spec.MinReplicas, 1), MaxReplicas: hpa.Spec.MaxReplicas, target: ref,
 			scaledToZero: slices.ContainsFunc(hpa.Status.Conditions, func(c autoscalingv2.HorizontalPodAutoscalerCondition) bool {
 				return c.Type == autoscalingv2.ScaledToZero && c.Status == corev1.ConditionTrue
 			}),

@@ -3,13 +3,10 @@ package apiserver
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"fmt"
-	"strings"
 
 	autoscalingv1 "k8s.io/api/autoscaling/v1"
-	"k8s.io/apiextensions-apiserver/pkg/apihelpers"
-	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
-	crdscheme "k8s.io/apiextensions-apiserver/pkg/client/clientset/clientset/scheme"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -19,6 +16,7 @@ import (
 	"k8s.io/kubernetes/pkg/apis/autoscaling"
 
 	"github.com/truescale/truescale/internal/server/scale/builtin"
+	"github.com/truescale/truescale/pkg/client/replicacount"
 )
 
 // ReplicaChange is what a request does to the replica count of an object.
@@ -79,17 +77,17 @@ func customCountOf(ctx context.Context, client kubernetes.Interface, resource sc
 	// least as new as the one that the request was served with.
 	body, err := client.Discovery().RESTClient().Get().
 		AbsPath("/apis/apiextensions.k8s.io/v1/customresourcedefinitions", resource.GroupResource().String()).
-		Param("resourceVersion", "0").SetHeader("Accept", runtime.ContentTypeProtobuf).DoRaw(ctx)
-	crd := &apiextensionsv1.CustomResourceDefinition{}
+		Param("resourceVersion", "0").SetHeader("Accept", runtime.ContentTypeJSON).DoRaw(ctx)
+	var definition replicacount.Definition
 	if err == nil {
-		err = runtime.DecodeInto(crdscheme.Codecs.UniversalDeserializer(), body, crd)
+		err = json.Unmarshal(body, &definition)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("reading the definition of %s: %w", resource.GroupResource(), err)
 	}
-	subresources, err := apihelpers.GetSubresourcesForVersion(crd, resource.Version)
-	if err != nil || subresources == nil || subresources.Scale == nil {
-		return nil, err
+	field, scalable := definition.Field(resource.Version)
+	if !scalable {
+		return nil, nil
 	}
-	return scalefieldmanager.NewUnstructuredCount(strings.Split(strings.TrimPrefix(subresources.Scale.SpecReplicasPath, "."), ".")...), nil
+	return scalefieldmanager.NewUnstructuredCount(field.Path...), nil
 }

@@ -8,6 +8,8 @@
 //   - [github.com/truescale/truescale/pkg/client/ownership] moves the
 //     replica count between a manifest and an autoscaler, and predicts what the
 //     next deploy will do to it.
+//   - [github.com/truescale/truescale/pkg/client/replicacount] knows where a
+//     kind keeps its count, who owns it, and when the server keeps it.
 //   - [github.com/truescale/truescale/pkg/client/hold] keeps a replica count
 //     through any deploy, with admission policies.
 //   - [github.com/truescale/truescale/pkg/client/reservation] adds and

@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/truescale/truescale/pkg/client/internal/managed"
+	"github.com/truescale/truescale/pkg/client/replicacount"
 	"github.com/truescale/truescale/pkg/client/scaling"
 )
 
@@ -21,7 +22,7 @@ func (w *write) yieldReplicas(ctx context.Context, live, desired *unstructured.U
 	if err != nil {
 		return err
 	}
-	others := slices.DeleteFunc(slices.Clone(ownership.Owners), func(owner scaling.Owner) bool { return w.aliases.Has(owner.Entry.Manager) })
+	others := slices.DeleteFunc(slices.Clone(ownership.Owners), func(owner replicacount.Owner) bool { return w.aliases.Has(owner.Entry.Manager) })
 	unrecorded := !ownership.Tracked || (len(ownership.Owners) == 0 && ownership.Replicas == 0)
 	if ownership.Replicas == scaling.Unknown || (len(others) == 0 && !unrecorded) {
 		return nil

@@ -11,12 +11,13 @@ import (
 	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
 
 	"github.com/truescale/truescale/pkg/client/internal/managed"
+	"github.com/truescale/truescale/pkg/client/replicacount"
 	"github.com/truescale/truescale/pkg/client/scaling"
 )
 
 // withoutClaims returns the object's managedFields with the replica count removed from the entries of
 // claims. An entry that owned nothing else is left out.
-func withoutClaims(o scaling.Ownership, claims []scaling.Owner) ([]metav1.ManagedFieldsEntry, error) {
+func withoutClaims(o scaling.Ownership, claims []replicacount.Owner) ([]metav1.ManagedFieldsEntry, error) {
 	var entries []metav1.ManagedFieldsEntry
 	for _, entry := range o.Object.GetManagedFields() {
 		if i := indexOf(claims, entry); i >= 0 {
@@ -27,7 +28,7 @@ func withoutClaims(o scaling.Ownership, claims []scaling.Owner) ([]metav1.Manage
 			if err != nil {
 				return nil, err
 			}
-			if fields = fields.Difference(fieldpath.NewSet(managed.Path(claims[i].Path))); fields.Empty() {
+			if fields = fields.RecursiveDifference(fieldpath.NewSet(managed.Path(claims[i].Path))); fields.Empty() {
 				continue
 			}
 			if entry.FieldsV1, err = managed.Encode(fields); err != nil {
@@ -40,8 +41,8 @@ func withoutClaims(o scaling.Ownership, claims []scaling.Owner) ([]metav1.Manage
 }
 
 // indexOf returns the position of the owner whose managedFields entry is entry, or -1.
-func indexOf(owners []scaling.Owner, entry metav1.ManagedFieldsEntry) int {
-	return slices.IndexFunc(owners, func(owner scaling.Owner) bool {
+func indexOf(owners []replicacount.Owner, entry metav1.ManagedFieldsEntry) int {
+	return slices.IndexFunc(owners, func(owner replicacount.Owner) bool {
 		other := owner.Entry
 		return other.Manager == entry.Manager && other.Operation == entry.Operation &&
 			other.Subresource == entry.Subresource && other.APIVersion == entry.APIVersion
@@ -64,7 +65,7 @@ func ownsSiblings(o scaling.Ownership, entry metav1.ManagedFieldsEntry) bool {
 }
 
 // managersOf returns the names of the owners' field managers, sorted and each once.
-func managersOf(owners []scaling.Owner) []string {
+func managersOf(owners []replicacount.Owner) []string {
 	var names []string
 	for _, o := range owners {
 		names = append(names, o.Entry.Manager)

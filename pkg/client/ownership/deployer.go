@@ -7,6 +7,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/truescale/truescale/pkg/client/replicacount"
 	"github.com/truescale/truescale/pkg/client/scaling"
 )
 
@@ -99,7 +100,7 @@ func (d deployer) wrote(entry metav1.ManagedFieldsEntry) bool {
 
 // owns reports whether the deployer is one of the owners of the replica count.
 func (d deployer) owns(o scaling.Ownership) bool {
-	return slices.ContainsFunc(o.Owners, func(owner scaling.Owner) bool { return d.wrote(owner.Entry) })
+	return slices.ContainsFunc(o.Owners, func(owner replicacount.Owner) bool { return d.wrote(owner.Entry) })
 }
 
 // takesOver reports whether the next deploy will make the fields of another manager's entry its own.

@@ -7,6 +7,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/truescale/truescale/pkg/client/internal/managed"
+	"github.com/truescale/truescale/pkg/client/replicacount"
 	"github.com/truescale/truescale/pkg/client/scaling"
 )
 
@@ -16,7 +17,7 @@ func (f *forecast) serverSideApply() {
 	if f.deployer.method == serverSideApply {
 		deploy = fmt.Sprintf("an apply by %q", f.deployer.manager)
 	}
-	others := slices.DeleteFunc(slices.Clone(f.Owners), func(o scaling.Owner) bool { return f.deployer.wrote(o.Entry) })
+	others := slices.DeleteFunc(slices.Clone(f.Owners), func(o replicacount.Owner) bool { return f.deployer.wrote(o.Entry) })
 	if f.omitted && len(nullIn(f.Manifest.Object, f.Path)) == len(f.Path) {
 		f.predictNullCount(deploy, others)
 		return
@@ -26,7 +27,7 @@ func (f *forecast) serverSideApply() {
 	}
 
 	// An apply removes a field that it leaves out only if no other field manager owns it.
-	lasting := func(o scaling.Owner) bool { return !f.deployer.takesOver(o.Entry) }
+	lasting := func(o replicacount.Owner) bool { return !f.deployer.takesOver(o.Entry) }
 	if len(f.Owners) == 0 || slices.ContainsFunc(others, lasting) {
 		return
 	}
@@ -42,7 +43,7 @@ func (f *forecast) serverSideApply() {
 }
 
 // predictChange is for an apply that sets another count, or may. others are the owners but the deployer.
-func (f *forecast) predictChange(deploy string, others []scaling.Owner) {
+func (f *forecast) predictChange(deploy string, others []replicacount.Owner) {
 	known := f.next != scaling.Unknown
 	if known {
 		deploy += fmt.Sprintf(" that changes the count from %d to %d", f.Replicas, f.next)
@@ -71,7 +72,7 @@ func (f *forecast) predictChange(deploy string, others []scaling.Owner) {
 
 // predictNullCount is for a manifest that has "replicas:" with no value. That is no omission: the apply
 // changes the count to null.
-func (f *forecast) predictNullCount(deploy string, others []scaling.Owner) {
+func (f *forecast) predictNullCount(deploy string, others []replicacount.Owner) {
 	outcome, effect := Reset, fmt.Sprintf("reset the count of %d", f.Replicas)
 	if len(others) > 0 && alwaysForces[f.deployer.manager] == "" {
 		outcome, effect = Conflict, "conflict with "+quote(managersOf(others))

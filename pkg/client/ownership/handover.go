@@ -10,6 +10,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	"github.com/truescale/truescale/pkg/client/replicacount"
 	"github.com/truescale/truescale/pkg/client/scaling"
 )
 
@@ -58,7 +59,7 @@ func (c *Client) Handover(ctx context.Context, w *scaling.Workload, opts Handove
 		if d := deployerOf(o); d.method == clientSideHelm {
 			return result, c.requireChartWithoutCount(ctx, o, d)
 		}
-		scaler := slices.IndexFunc(o.Owners, func(owner scaling.Owner) bool {
+		scaler := slices.IndexFunc(o.Owners, func(owner replicacount.Owner) bool {
 			return owner.Entry.Subresource == "scale" && owner.Entry.Operation == metav1.ManagedFieldsOperationUpdate
 		})
 		result.Keeper = HandoverManager

@@ -8,6 +8,7 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/truescale/truescale/pkg/client/replicacount"
 	"github.com/truescale/truescale/pkg/client/scaling"
 )
 
@@ -69,7 +70,7 @@ func (c *Client) Release(ctx context.Context, w *scaling.Workload, opts ReleaseO
 		// A server that cannot process the new entries keeps the old ones, and still answers 200.
 		after, err := w.OwnershipOf(ctx, stored)
 		if err == nil && after.Object == stored {
-			if i := slices.IndexFunc(after.Owners, func(owner scaling.Owner) bool { return indexOf(claims, owner.Entry) >= 0 }); i >= 0 {
+			if i := slices.IndexFunc(after.Owners, func(owner replicacount.Owner) bool { return indexOf(claims, owner.Entry) >= 0 }); i >= 0 {
 				err = fmt.Errorf("the server kept the claim of %q; check its conversion and admission webhooks", after.Owners[i].Entry.Manager)
 			}
 		}
@@ -78,12 +79,12 @@ func (c *Client) Release(ctx context.Context, w *scaling.Workload, opts ReleaseO
 }
 
 // selectClaims returns the owners that are to lose the count.
-func selectClaims(o scaling.Ownership, managers []string) ([]scaling.Owner, error) {
+func selectClaims(o scaling.Ownership, managers []string) ([]replicacount.Owner, error) {
 	if len(managers) == 0 {
 		d := deployerOf(o)
-		return slices.DeleteFunc(slices.Clone(o.Owners), func(owner scaling.Owner) bool { return d.wrote(owner.Entry) }), nil
+		return slices.DeleteFunc(slices.Clone(o.Owners), func(owner replicacount.Owner) bool { return d.wrote(owner.Entry) }), nil
 	}
-	claims := slices.DeleteFunc(slices.Clone(o.Owners), func(owner scaling.Owner) bool {
+	claims := slices.DeleteFunc(slices.Clone(o.Owners), func(owner replicacount.Owner) bool {
 		return !slices.ContainsFunc(managers, standsFor(owner.Entry.Manager))
 	})
 	verb := "does"

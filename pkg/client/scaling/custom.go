@@ -91,7 +91,7 @@ func observedGeneration(object *unstructured.Unstructured) (generation int64, re
 // that the schema declares and the object lacks is 0.
 func (s *snapshot) statusNumber(field string) int32 {
 	n := integer(s.object, "status", field)
-	if _, declared := s.kind.schema.at("status", field); declared {
+	if _, declared := s.kind.schema.At("status", field); declared {
 		return max(0, n)
 	}
 	return n
@@ -104,7 +104,7 @@ func (s *snapshot) reportsCount() bool {
 		return false
 	}
 	path := s.kind.statusReplicasPath()
-	_, declared := s.kind.schema.at(path...)
+	_, declared := s.kind.schema.At(path...)
 	_, hasController, _ := observedGeneration(s.object)
 	return integer(s.object, path...) != Unknown || (hasController && declared)
 }

@@ -5,6 +5,8 @@ import (
 	"strings"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/truescale/truescale/pkg/client/replicacount"
 )
 
 var (
@@ -22,9 +24,9 @@ type kind struct {
 	scale      schema.GroupVersionKind
 	// definition is nil for a built-in kind, for a kind of an aggregated API server, and for a CRD that the
 	// caller may not read.
-	definition *definition
+	definition *replicacount.Definition
 	// schema is empty for a built-in kind, and for a custom kind whose schema the server has not published.
-	schema property
+	schema replicacount.Schema
 }
 
 // ResourceFor implements scale.PreferredResourceMapper.
@@ -55,24 +57,33 @@ func (k *kind) lacksSchema() bool {
 }
 
 // scalePaths returns the zero value if the kind has no CRD that the caller may read.
-func (k *kind) scalePaths() scalePaths {
-	return k.definition.version(k.resource.Version).Subresources.Scale
+func (k *kind) scalePaths() replicacount.ScalePaths {
+	return k.definition.Version(k.resource.Version).Subresources.Scale
 }
 
 // replicasPath returns the path of the replica count in the spec, or nil if it is not known.
 func (k *kind) replicasPath() []string {
 	if !k.custom() {
-		return []string{"spec", "replicas"}
+		return replicacount.BuiltIn().Path
 	}
 	if path := k.scalePaths().SpecReplicasPath; path != "" {
-		return splitPath(path)
+		return replicacount.SplitPath(path)
 	}
 	return nil
 }
 
+// field describes the replica count at path, which is that of replicasPath if that is known.
+func (k *kind) field(path []string) replicacount.Field {
+	if k.scalePaths().SpecReplicasPath == "" {
+		return k.schema.Field(path)
+	}
+	field, _ := k.definition.Field(k.resource.Version)
+	return field
+}
+
 // statusReplicasPath returns the path of the replica count in the status, or the usual one if it is not known.
 func (k *kind) statusReplicasPath() []string {
-	return splitPath(cmp.Or(k.scalePaths().StatusReplicasPath, ".status.replicas"))
+	return replicacount.SplitPath(cmp.Or(k.scalePaths().StatusReplicasPath, ".status.replicas"))
 }
 
 // String spells the kind as kubectl accepts it.

@@ -8,7 +8,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
-	"github.com/truescale/truescale/pkg/client/internal/managed"
+	"github.com/truescale/truescale/pkg/client/replicacount"
 )
 
 // Ownership says where an object keeps its replica count, and which field managers own it.
@@ -25,14 +25,7 @@ type Ownership struct {
 	// Tracked is false if the object has no managedFields. Somebody may then have set the count although
 	// Owners is empty.
 	Tracked bool
-	Owners  []Owner
-}
-
-// Owner is a managedFields entry that owns the replica count.
-type Owner struct {
-	Entry metav1.ManagedFieldsEntry
-	// Path is the field that the entry lists: the Unit, as the entry's API version spells it.
-	Path []string
+	Owners  []replicacount.Owner
 }
 
 // Ownership reads the workload and says who owns its replica count. It needs permission to get the workload.
@@ -93,31 +86,23 @@ func (e *endpoint) ownershipOf(ctx context.Context, object *unstructured.Unstruc
 			return nil, err
 		}
 	}
-	entries := object.GetManagedFields()
+	field, entries := e.kind.field(path), object.GetManagedFields()
+	owners, err := field.Owners(entries)
+	if err != nil {
+		return nil, err
+	}
 	ownership := &Ownership{
 		Object:   object,
 		Path:     path,
-		Unit:     e.kind.schema.unit(path),
+		Unit:     field.Unit,
 		Replicas: integer(object, path...),
 		Tracked:  len(entries) > 0,
+		Owners:   owners,
 	}
 	// If the CRD has moved the replica count, the cached path may be unset, or a scale entry may own another field.
-	moved := ownership.Replicas == Unknown
-	for _, entry := range entries {
-		fields, err := managed.Fields(entry)
-		if err != nil {
-			return nil, err
-		}
-		unit := e.kind.definition.convertedUnit(entry.APIVersion)
-		if unit == nil {
-			unit = ownership.Unit
-		}
-		if fields.Has(managed.Path(unit)) {
-			ownership.Owners = append(ownership.Owners, Owner{Entry: entry, Path: unit})
-		} else if entry.Subresource == "scale" {
-			moved = true
-		}
-	}
+	moved := ownership.Replicas == Unknown || slices.ContainsFunc(entries, func(entry metav1.ManagedFieldsEntry) bool {
+		return entry.Subresource == "scale" && !slices.ContainsFunc(owners, func(o replicacount.Owner) bool { return o.Entry == entry })
+	})
 	if moved && e.kind.definition != nil {
 		e.invalidate()
 	}

@@ -12,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/truescale/truescale/pkg/client/internal/managed"
+	"github.com/truescale/truescale/pkg/client/replicacount"
 )
 
 // errObjectChanged says that the spec has changed since the object in hand was read.
@@ -50,7 +51,7 @@ func (e *endpoint) findReplicasPath(ctx context.Context, object *unstructured.Un
 	case isCountUnset(err):
 		scale = e.scaleOfUnsetCount(object)
 	case stated != "" && lacksRight(err, "get"):
-		return splitPath(stated), nil
+		return replicacount.SplitPath(stated), nil
 	case err != nil:
 		return nil, err
 	}
@@ -67,11 +68,11 @@ func (e *endpoint) findReplicasPath(ctx context.Context, object *unstructured.Un
 
 	inferred := e.inferPath(object, scale)
 	if stated != "" {
-		count := integer(object, splitPath(stated)...)
+		count := integer(object, replicacount.SplitPath(stated)...)
 		if unset := count == Unknown && inferred == nil && mayStandForUnset(scale); !unset && count != scale.Spec.Replicas {
 			return nil, fmt.Errorf("%s is not the count, which is %d", stated, scale.Spec.Replicas)
 		}
-		return splitPath(stated), nil
+		return replicacount.SplitPath(stated), nil
 	}
 	if inferred != nil {
 		return inferred, nil
@@ -110,7 +111,7 @@ func (e *endpoint) inferPath(object *unstructured.Unstructured, scale *autoscali
 // specLacksCounterpart reports whether the status has a field with the value count, such as status.size, while
 // the field of the same name in the spec is declared by the schema but unset.
 func (e *endpoint) specLacksCounterpart(object *unstructured.Unstructured, count int32) bool {
-	spec, _ := e.kind.schema.at("spec")
+	spec, _ := e.kind.schema.At("spec")
 	for name := range spec.Properties {
 		if integer(object, "status", name) == count && integer(object, "spec", name) == Unknown {
 			return true
@@ -137,10 +138,6 @@ func fieldsEqualTo(object *unstructured.Unstructured, n int32) (found [][]string
 	}
 	search(object.Object["spec"], []string{"spec"})
 	return found
-}
-
-func splitPath(path string) []string {
-	return strings.Split(strings.TrimPrefix(path, "."), ".")
 }
 
 func joinPath(path []string) string {

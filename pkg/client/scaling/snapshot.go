@@ -7,6 +7,8 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/truescale/truescale/pkg/client/replicacount"
 )
 
 // maxSnapshotReads bounds the attempts to read an object and its Scale at the same resourceVersion.
@@ -119,7 +121,7 @@ func (e *endpoint) scaleOfUnsetCount(object *unstructured.Unstructured) *autosca
 	scale.UID, scale.ResourceVersion = object.GetUID(), object.GetResourceVersion()
 	scale.Status.Replicas = max(0, integer(object, e.kind.statusReplicasPath()...))
 	if path := e.kind.scalePaths().LabelSelectorPath; path != "" {
-		scale.Status.Selector, _, _ = unstructured.NestedString(object.Object, splitPath(path)...)
+		scale.Status.Selector, _, _ = unstructured.NestedString(object.Object, replicacount.SplitPath(path)...)
 	}
 	return scale
 }
