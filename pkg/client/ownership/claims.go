@@ -53,7 +53,7 @@ func indexOf(owners []replicacount.Owner, entry metav1.ManagedFieldsEntry) int {
 // atomic struct. A write to the scale subresource and a handover also own the whole struct, but they only
 // meant to set the count.
 func ownsSiblings(o scaling.Ownership, entry metav1.ManagedFieldsEntry) bool {
-	if entry.Subresource == "scale" || isHandoverManager(entry.Manager) {
+	if entry.Subresource == "scale" || entry.Manager == HandoverManager {
 		return false
 	}
 	for n := len(o.Unit); n < len(o.Path); n++ {

@@ -113,7 +113,7 @@ func (d deployer) takesOver(entry metav1.ManagedFieldsEntry) bool {
 // of the spec. The apply of a handover does not count.
 func appliesSpec(entry metav1.ManagedFieldsEntry) bool {
 	return entry.Operation == metav1.ManagedFieldsOperationApply && entry.Subresource == "" &&
-		!isHandoverManager(entry.Manager) && mentions(entry, `"f:spec":`)
+		entry.Manager != HandoverManager && mentions(entry, `"f:spec":`)
 }
 
 // ownsOnlyTheCount reports whether the replica count is the only field of the spec that entry owns.

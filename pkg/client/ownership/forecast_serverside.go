@@ -52,7 +52,7 @@ func (f *forecast) predictChange(deploy string, others []replicacount.Owner) {
 	}
 	managers := managersOf(others)
 	// Between a handover and the deploy that drops the count, both share it. That is as it should be.
-	midHandover := !f.Protected && f.deployer.owns(f.Ownership) && !slices.ContainsFunc(managers, func(m string) bool { return !isHandoverManager(m) })
+	midHandover := !f.Protected && f.deployer.owns(f.Ownership) && !slices.ContainsFunc(managers, func(m string) bool { return m != HandoverManager })
 	contested := len(others) > 0 && (known || (f.deployer.method == serverSideApply && !midHandover))
 	const keepOut = "; keep the count out of the manifest"
 

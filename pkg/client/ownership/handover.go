@@ -22,13 +22,6 @@ import (
 // an option either: under the deployer's name, an apply of the count alone would remove all other fields.
 const HandoverManager = "replicas-handover"
 
-// formerHandoverManager is the name that v0.1.0 used. Stored objects and scripts still have it.
-const formerHandoverManager = "kubectl-replicas-handover"
-
-func isHandoverManager(name string) bool {
-	return name == HandoverManager || name == formerHandoverManager
-}
-
 // HandoverOptions configure [Client.Handover].
 type HandoverOptions struct {
 	DryRun scaling.DryRun

@@ -15,7 +15,6 @@ import (
 // ReleaseOptions configure [Client.Release]. The zero value gives the count back to the manifest.
 type ReleaseOptions struct {
 	// Managers are the field managers whose claims are removed. At least one of them must own the count.
-	// [HandoverManager] and its name in v0.1.0, "kubectl-replicas-handover", stand for each other.
 	//
 	// If Managers is empty, every claim but the deployer's is removed, and it is no error if there is none.
 	Managers []string
@@ -49,7 +48,7 @@ func (c *Client) Release(ctx context.Context, w *scaling.Workload, opts ReleaseO
 		}
 		result.Released = managersOf(claims)
 		result.NotOwners = slices.DeleteFunc(slices.Clone(opts.Managers), func(name string) bool {
-			return slices.ContainsFunc(result.Released, standsFor(name))
+			return slices.Contains(result.Released, name)
 		})
 		entries, err := withoutClaims(o, claims)
 		if err != nil {
@@ -85,7 +84,7 @@ func selectClaims(o scaling.Ownership, managers []string) ([]replicacount.Owner,
 		return slices.DeleteFunc(slices.Clone(o.Owners), func(owner replicacount.Owner) bool { return d.wrote(owner.Entry) }), nil
 	}
 	claims := slices.DeleteFunc(slices.Clone(o.Owners), func(owner replicacount.Owner) bool {
-		return !slices.ContainsFunc(managers, standsFor(owner.Entry.Manager))
+		return !slices.Contains(managers, owner.Entry.Manager)
 	})
 	verb := "does"
 	if len(managers) > 1 {
@@ -100,9 +99,4 @@ func selectClaims(o scaling.Ownership, managers []string) ([]replicacount.Owner,
 		return nil, fmt.Errorf("%s %s not own the count; it is owned by %s", quote(managers), verb, quote(managersOf(o.Owners)))
 	}
 	return claims, nil
-}
-
-// standsFor returns a test for the names that mean the same field manager as name.
-func standsFor(name string) func(string) bool {
-	return func(other string) bool { return other == name || (isHandoverManager(name) && isHandoverManager(other)) }
 }

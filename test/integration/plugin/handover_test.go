@@ -144,7 +144,7 @@ func TestHandoverAndReleaseTranscript(t *testing.T) {
 	sh.Apply(autoscaler(fixture.Deployment, "web", 1))
 	sh.replicas("handover deploy/web -o wide")
 	sh.replicas("handover deploy/web -o yaml")
-	sh.replicas("release deploy/web --manager " + formerHolder)
+	sh.replicas("release deploy/web --manager " + holder)
 	sh.replicas("set deploy/web 4 -o wide")
 	sh.replicas("handover deploy/web")
 

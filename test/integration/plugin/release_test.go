@@ -70,8 +70,9 @@ func TestReleaseOfNamedManagers(t *testing.T) {
 	sh.replicas("release deploy/web --manager a --manager b")
 	// An unset variable in a script must not release everything.
 	sh.replicas("release deploy/web --manager=")
+	// The name that v0.1.0 handed over under is a field manager like any other.
 	sh.replicas("release deploy/web --manager " + formerHolder)
-	assert.Equal(t, []string{"e", gitops}, sh.owners("deploy/web"))
+	assert.Equal(t, []string{"e", gitops, holder}, sh.owners("deploy/web"))
 	sh.golden("release-named")
 }
 
