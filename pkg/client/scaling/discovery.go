@@ -33,7 +33,7 @@ func (c *Client) discover(ctx context.Context, resource schema.GroupVersionResou
 			return k, err
 		}
 	}
-	groups, err := c.typed.Discovery().ServerGroupsWithContext(ctx)
+	groups, err := kinds.Groups(ctx, c.typed.DiscoveryClient)
 	if err != nil {
 		return nil, fmt.Errorf("discovering %s: %w", resource.GroupResource(), err)
 	}

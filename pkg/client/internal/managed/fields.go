@@ -6,6 +6,7 @@
 package managed
 
 import (
+	"bytes"
 	"fmt"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -18,7 +19,12 @@ func Fields(entry metav1.ManagedFieldsEntry) (*fieldpath.Set, error) {
 	if entry.FieldsV1 == nil {
 		return fields, nil
 	}
-	if err := fields.FromJSON(entry.FieldsV1.GetRawReader()); err != nil {
+	// MarshalJSON is the one way to the bytes that every supported client-go has and none deprecates.
+	encoded, err := entry.FieldsV1.MarshalJSON()
+	if err == nil {
+		err = fields.FromJSON(bytes.NewReader(encoded))
+	}
+	if err != nil {
 		return nil, fmt.Errorf("reading the fields of manager %q: %w", entry.Manager, err)
 	}
 	return fields, nil
@@ -30,7 +36,8 @@ func Encode(fields *fieldpath.Set) (*metav1.FieldsV1, error) {
 	if err != nil {
 		return nil, err
 	}
-	return metav1.NewFieldsV1(string(encoded)), nil
+	result := &metav1.FieldsV1{}
+	return result, result.UnmarshalJSON(encoded)
 }
 
 // Path returns the path of a field that is reached through these names, such as spec, replicas.
