@@ -19,14 +19,14 @@ import (
 	"github.com/truescale/truescale/test/integration/scaling/fixture"
 )
 
-var update = flag.Bool("update", false, "rewrite the table in docs/holds.md; it needs TRUESCALE_SLOW=1")
+var update = flag.Bool("update", false, "rewrite the table in docs/holds.md")
 
 const docPath = "../../../docs/holds.md"
 
 // table matches the rows of the matrix in the documentation.
 var table = regexp.MustCompile(`(?m)^\| Situation \|.*\n\|[-|]+\n((?:\|.*\n)*)`)
 
-var columns = []struct {
+var columns = [...]struct {
 	name      string
 	cluster   *cluster
 	protected bool
@@ -49,61 +49,61 @@ type observation struct {
 	versions []*appsv1.Deployment
 }
 
-// TestDeployToolSweep compares what the tools do with the table in the documentation. By default it runs
-// only the tools that the situations name as quick, which need no download, and on one server.
+// TestDeployToolSweep compares what the tools do with the situations' rows. By default it runs only the
+// tools that the situations name as quick, which need no download, and on one server.
 func TestDeployToolSweep(t *testing.T) {
 	t.Parallel()
-	doc, err := os.ReadFile(docPath)
-	require.NoError(t, err)
-	span := table.FindSubmatchIndex(doc)
-	require.NotNil(t, span, "%s has no table", docPath)
-	documented := slices.Collect(strings.Lines(string(doc[span[2]:span[3]])))
-
-	var rows [][]string
 	for _, situation := range situations {
-		for j, tool := range situation.tools {
-			row := append([]string{"", tool.name}, make([]string, len(columns))...)
-			if j == 0 {
-				row[0] = fmt.Sprintf("%s (%s)", situation.name, situation.protection)
-			}
-			if rows = append(rows, row); !framework.Slow() && tool.name != situation.quick {
-				continue
-			}
-			for k, column := range columns {
-				if !framework.Slow() && column.cluster != underTest() {
+		for _, row := range situation.rows {
+			for i, column := range columns {
+				if !framework.Slow() && (row.tool.name != situation.quick || column.cluster != underTest()) {
 					continue
 				}
-				t.Run(fmt.Sprint(situation.name, "/", tool.name, "/", column.name), func(t *testing.T) {
-					c := &cell{scene: column.cluster.scene(t), tool: tool}
+				t.Run(fmt.Sprint(situation.name, "/", row.tool.name, "/", column.name), func(t *testing.T) {
+					c := &cell{scene: column.cluster.scene(t), tool: row.tool}
 					if column.protected {
 						c.protection = situation.protection
 					}
 					o := c.play(situation)
-					row[2+k] = c.judge(o)
+					assert.Equal(t, row.want[i].counts, c.judge(o))
 					c.judgeReport(o)
-					c.judgeCheck(row[2+k] == "kept")
+					c.judgeCheck(row.want[i])
 				})
 			}
 		}
 	}
+}
 
-	// A clean-up runs after the parallel subtests. A cell that did not run is taken from the documentation.
-	t.Cleanup(func() {
-		var lines []string
-		for i, row := range rows {
-			for k := 2; k < len(row) && i < len(documented); k++ {
-				if row[k] == "" {
-					row[k] = strings.TrimSpace(strings.Split(documented[i], "|")[1+k])
+func TestTheManualShowsTheExpectedResults(t *testing.T) {
+	var want strings.Builder
+	for _, situation := range situations {
+		title := fmt.Sprintf("%s (%s)", situation.name, situation.protection)
+		for _, row := range situation.rows {
+			fmt.Fprintf(&want, "| %s | %s |", title, row.tool.name)
+			for _, r := range row.want {
+				text := r.counts
+				if strings.Contains(text, "→") {
+					text = "**" + text + "**"
 				}
+				if r.checkIsWrong {
+					text += " †"
+				}
+				fmt.Fprintf(&want, " %s |", text)
 			}
-			lines = append(lines, "| "+strings.Join(row, " | ")+" |\n")
+			want.WriteString("\n")
+			title = ""
 		}
-		if *update {
-			require.NoError(t, os.WriteFile(docPath, slices.Concat(doc[:span[2]], []byte(strings.Join(lines, "")), doc[span[3]:]), 0o644))
-		} else {
-			assert.Equal(t, strings.Join(documented, ""), strings.Join(lines, ""), "the table in %s", docPath)
-		}
-	})
+	}
+
+	doc, err := os.ReadFile(docPath)
+	require.NoError(t, err)
+	span := table.FindSubmatchIndex(doc)
+	require.NotNil(t, span, "%s has no table", docPath)
+	if *update {
+		require.NoError(t, os.WriteFile(docPath, slices.Concat(doc[:span[2]], []byte(want.String()), doc[span[3]:]), 0o644))
+		return
+	}
+	assert.Equal(t, want.String(), string(doc[span[2]:span[3]]), "the table in %s; -update rewrites it", docPath)
 }
 
 func (c *cell) mustDeploy(objects ...fixture.Object) {
@@ -154,7 +154,7 @@ func (c *cell) protect() {
 	}
 }
 
-// judge returns the cell's text: "kept", "409", or the other counts that the workload had.
+// judge returns "kept", "409", or the other counts that the workload had.
 func (c *cell) judge(o observation) string {
 	first, last := o.versions[0], o.versions[len(o.versions)-1]
 	var counts []string
@@ -166,25 +166,27 @@ func (c *cell) judge(o observation) string {
 	if o.exit.Code != 0 {
 		assert.Regexp(c.T, `conflict with "[^"]+".*\.spec\.replicas`, o.exit.Stderr)
 		assert.Equal(c.T, first.Spec, last.Spec, "a refused deploy changes nothing")
-		return "409"
+		return refused.counts
 	}
 	assert.NotEqual(c.T, first.Spec.Template, last.Spec.Template, "the deploy changes the image")
 	if c.protection == withHold {
 		assert.Contains(c.T, o.exit.Stderr, "the replica count is held at "+counts[0], "the deploy is warned")
 	}
 	if len(counts) == 1 {
-		return "kept"
+		return kept.counts
 	}
-	return "**" + strings.Join(counts, " → ") + "**"
+	return strings.Join(counts, " → ")
 }
 
 // judgeCheck compares the forecast of "owners --fail-on" with what happened.
-func (c *cell) judgeCheck(kept bool) {
-	switch {
-	case c.check == nil, c.tool.replaces:
-	case !kept:
-		assert.Equal(c.T, 9, c.check.Code, "the check stops the deploy: %s", c.check.Stderr)
-	case !c.tool.forces:
-		assert.Zero(c.T, c.check.Code, c.check.Stderr)
+func (c *cell) judgeCheck(want result) {
+	if c.check == nil {
+		assert.False(c.T, want.checkIsWrong, "no check ran")
+		return
 	}
+	code := 9
+	if passes := (want.counts == kept.counts) != want.checkIsWrong; passes {
+		code = 0
+	}
+	assert.Equal(c.T, code, c.check.Code, "the exit code of the check: %s", c.check.Stderr)
 }

@@ -1,6 +1,8 @@
 package holds
 
 import (
+	"fmt"
+
 	"github.com/stretchr/testify/require"
 
 	"github.com/truescale/truescale/pkg/client/ownership"
@@ -21,7 +23,7 @@ const (
 type situation struct {
 	name       string
 	protection protection
-	tools      []tool
+	rows       []row
 	// quick names the tool whose row also runs under "make test", if any.
 	quick string
 	// prepare brings the workload to the count that should be kept. It does not put the protection in place.
@@ -30,23 +32,96 @@ type situation struct {
 	deploy func(c *cell) framework.Exit
 }
 
+// row is what one tool does in a situation.
+type row struct {
+	tool tool
+	want results
+}
+
+// results has one result for each of the columns: stock, ours, stock protected, ours protected.
+type results [len(columns)]result
+
+// result is what a deploy does, and whether "owners --fail-on" foresees it.
+type result struct {
+	// counts is "kept", "409", or the counts that the workload goes through.
+	counts string
+	// checkIsWrong records a known fault of the check: it stops a deploy that keeps the count, or lets any other pass.
+	checkIsWrong bool
+}
+
+var kept, refused = result{counts: "kept"}, result{counts: "409"}
+
+func went(from, to int) result { return result{counts: fmt.Sprintf("%d → %d", from, to)} }
+
+func misjudged(r result) result { return result{counts: r.counts, checkIsWrong: true} }
+
 // release returns the Deployment with an image that tells the releases apart.
 func release(name string, replicas int) fixture.Object {
 	return manifest(deployment, "web", replicas).With([]any{map[string]any{"name": "main", "image": "registry.example/app:" + name}}, "spec", "template", "spec", "containers")
 }
 
 var situations = []situation{
-	{name: "Stopped at 0; the manifest says 3", protection: withHold, tools: allTools, quick: clientSide.name, prepare: stop, deploy: upgrade(3)},
-	{name: "Stopped at 0; rollback", protection: withHold, tools: helms, deploy: rollback, prepare: func(c *cell) {
-		c.mustDeploy(release("2", 3))
-		stop(c)
+	{name: "Stopped at 0; the manifest says 3", protection: withHold, quick: clientSide.name, prepare: stop, deploy: upgrade(3), rows: []row{
+		{clientSide, results{went(0, 3), went(0, 3), kept, kept}},
+		{serverSide, results{went(0, 3), refused, kept, kept}},
+		{serverSideForce, results{went(0, 3), went(0, 3), kept, kept}},
+		{replace, results{went(0, 3), went(0, 3), misjudged(kept), misjudged(kept)}},
+		{helm3, results{went(0, 3), went(0, 3), kept, kept}},
+		{helm4, results{went(0, 3), refused, kept, kept}},
+		{helm4Force, results{went(0, 3), went(0, 3), kept, kept}},
+		{flux, results{went(0, 3), went(0, 3), kept, kept}},
+		{controller, results{went(0, 3), went(0, 3), misjudged(kept), misjudged(kept)}},
 	}},
-	{name: "Stopped by `kubectl scale` before any hold", protection: withHold, tools: []tool{serverSide, helm4, helm4Force}, quick: serverSide.name, prepare: scaleToZero, deploy: upgrade(3)},
-	{name: "Autoscaled to 8; the manifest says 3", protection: withLabel, tools: allTools, quick: controller.name, prepare: autoscale, deploy: upgrade(3)},
-	{name: "Autoscaled to 8; the manifest drops the count", protection: withLabel, tools: allTools, prepare: autoscale, deploy: upgrade(fixture.NoCount)},
-	{name: "Handed over, autoscaled to 8; rollback to before that", protection: withLabel, tools: helms, prepare: handOver, deploy: rollback},
-	{name: "At 3; one upgrade adds the autoscaler and drops the count", protection: withLabel, tools: []tool{helm3, helm4}, prepare: func(*cell) {}, deploy: addAutoscaler},
-	{name: "The same", protection: withHold, tools: []tool{helm3, helm4}, prepare: func(*cell) {}, deploy: addAutoscaler},
+	{name: "Stopped at 0; rollback", protection: withHold, prepare: upgradeAndStop, deploy: rollback, rows: []row{
+		{helm3, results{went(0, 3), went(0, 3), kept, kept}},
+		{helm4, results{went(0, 3), refused, kept, kept}},
+		{helm4Force, results{went(0, 3), went(0, 3), kept, kept}},
+	}},
+	{name: "Stopped by `kubectl scale` before any hold", protection: withHold, quick: serverSide.name, prepare: scaleToZero, deploy: upgrade(3), rows: []row{
+		{serverSide, results{went(0, 3), refused, kept, refused}},
+		{helm4, results{went(0, 3), refused, kept, refused}},
+		{helm4Force, results{went(0, 3), went(0, 3), kept, misjudged(kept)}},
+	}},
+	{name: "Autoscaled to 8; the manifest says 3", protection: withLabel, quick: controller.name, prepare: autoscale, deploy: upgrade(3), rows: []row{
+		{clientSide, results{went(8, 3), went(8, 3), kept, kept}},
+		{serverSide, results{refused, refused, refused, refused}},
+		{serverSideForce, results{went(8, 3), went(8, 3), misjudged(kept), misjudged(kept)}},
+		{replace, results{went(8, 3), went(8, 3), misjudged(kept), misjudged(kept)}},
+		{helm3, results{went(8, 3), went(8, 3), kept, kept}},
+		{helm4, results{refused, refused, refused, refused}},
+		{helm4Force, results{went(8, 3), went(8, 3), misjudged(kept), misjudged(kept)}},
+		{flux, results{went(8, 3), went(8, 3), kept, kept}},
+		{controller, results{went(8, 3), went(8, 3), misjudged(kept), misjudged(kept)}},
+	}},
+	{name: "Autoscaled to 8; the manifest drops the count", protection: withLabel, prepare: autoscale, deploy: upgrade(fixture.NoCount), rows: []row{
+		{clientSide, results{went(8, 1), went(8, 1), kept, kept}},
+		{serverSide, results{kept, kept, kept, kept}},
+		{serverSideForce, results{kept, kept, kept, kept}},
+		{replace, results{misjudged(went(8, 1)), misjudged(went(8, 1)), kept, kept}},
+		{helm3, results{went(8, 1), went(8, 1), kept, kept}},
+		{helm4, results{kept, kept, kept, kept}},
+		{helm4Force, results{kept, kept, kept, kept}},
+		{flux, results{kept, kept, kept, kept}},
+		{controller, results{misjudged(went(8, 1)), misjudged(went(8, 1)), kept, kept}},
+	}},
+	{name: "Handed over, autoscaled to 8; rollback to before that", protection: withLabel, prepare: handOver, deploy: rollback, rows: []row{
+		{helm3, results{went(8, 3), went(8, 3), kept, kept}},
+		{helm4, results{refused, refused, refused, refused}},
+		{helm4Force, results{went(8, 3), went(8, 3), kept, kept}},
+	}},
+	{name: "At 3; one upgrade adds the autoscaler and drops the count", protection: withLabel, prepare: func(*cell) {}, deploy: addAutoscaler, rows: []row{
+		{helm3, results{went(3, 1), went(3, 1), went(3, 1), went(3, 1)}},
+		{helm4, results{went(3, 1), went(3, 1), went(3, 1), went(3, 1)}},
+	}},
+	{name: "The same", protection: withHold, prepare: func(*cell) {}, deploy: addAutoscaler, rows: []row{
+		{helm3, results{went(3, 1), went(3, 1), kept, kept}},
+		{helm4, results{went(3, 1), went(3, 1), kept, kept}},
+	}},
+}
+
+func upgradeAndStop(c *cell) {
+	c.mustDeploy(release("2", 3))
+	stop(c)
 }
 
 // stop uses a hold in place of kubectl scale, where the cell has one.

@@ -6,7 +6,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"slices"
 	"strings"
 	"testing"
 
@@ -27,24 +26,18 @@ type tool struct {
 	deploy func(s *scene, first bool, objects ...fixture.Object) framework.Exit
 	// rollback goes back to the first deploy. Only Helm has one.
 	rollback func(s *scene) framework.Exit
-	// A workload does not show that its deploys replace it, or that they have the flag --force-conflicts.
-	replaces, forces bool
 }
 
 var (
-	clientSide = kubectl("apply")
-	serverSide = kubectl("apply", "--server-side")
-	helm3      = helm("Helm 3", helm3Binary)
-	helm4      = helm("Helm 4", helm4Binary)
-	helm4Force = helm("Helm 4 `--force-conflicts`", helm4Binary, "--force-conflicts")
-	flux       = tool{name: "Flux", deploy: deployWithFlux}
-	controller = tool{name: "A controller's Update", deploy: deployWithUpdate, replaces: true}
-
-	helms    = []tool{helm3, helm4, helm4Force}
-	allTools = []tool{
-		clientSide, serverSide, kubectl("apply", "--server-side", "--force-conflicts"), kubectl("replace"),
-		helm3, helm4, helm4Force, flux, controller,
-	}
+	clientSide      = kubectl("apply")
+	serverSide      = kubectl("apply", "--server-side")
+	serverSideForce = kubectl("apply", "--server-side", "--force-conflicts")
+	replace         = kubectl("replace")
+	helm3           = helm("Helm 3", helm3Binary)
+	helm4           = helm("Helm 4", helm4Binary)
+	helm4Force      = helm("Helm 4 `--force-conflicts`", helm4Binary, "--force-conflicts")
+	flux            = tool{name: "Flux", deploy: deployWithFlux}
+	controller      = tool{name: "A controller's Update", deploy: deployWithUpdate}
 )
 
 func manifests(t *testing.T, objects []fixture.Object) string {
@@ -58,7 +51,7 @@ func manifests(t *testing.T, objects []fixture.Object) string {
 }
 
 func kubectl(args ...string) tool {
-	return tool{name: "`kubectl " + strings.Join(args, " ") + "`", replaces: args[0] == "replace", forces: slices.Contains(args, "--force-conflicts"), deploy: func(s *scene, first bool, objects ...fixture.Object) framework.Exit {
+	return tool{name: "`kubectl " + strings.Join(args, " ") + "`", deploy: func(s *scene, first bool, objects ...fixture.Object) framework.Exit {
 		verb := args
 		if first && args[0] == "replace" {
 			verb = []string{"create"}
@@ -96,7 +89,7 @@ func helm(name string, binary func(testing.TB) string, flags ...string) tool {
 		return framework.Run(s.T, cmd)
 	}
 	return tool{
-		name: name, forces: slices.Contains(flags, "--force-conflicts"),
+		name: name,
 		deploy: func(s *scene, _ bool, objects ...fixture.Object) framework.Exit {
 			values := framework.ToJSON(map[string]string{"manifests": manifests(s.T, objects)})
 			return run(s, values, "upgrade", "--install", "web", "testdata/chart", "--values", "-", "--disable-openapi-validation")
