@@ -28,6 +28,7 @@ spec: {group: example.com, names: {kind: Gadget}}
 func folderWith(t *testing.T, files map[string]string) string {
 	dir := t.TempDir()
 	for name, content := range files {
+		require.NoError(t, os.MkdirAll(filepath.Dir(filepath.Join(dir, name)), 0o755))
 		require.NoError(t, os.WriteFile(filepath.Join(dir, name), []byte(content), 0o644))
 	}
 	return dir
@@ -60,6 +61,35 @@ func TestTheLastDefinitionOfANameCountsAndAPatchDoesNot(t *testing.T) {
 	require.NoError(t, err)
 	require.Len(t, crds, 1)
 	assert.Equal(t, "New", crds[0].Spec.Names.Kind)
+}
+
+func TestAKubebuilderLayout(t *testing.T) {
+	const kustomization = `resources:
+- bases/example.com_widgets.yaml
+- ../crd
+- https://example.com/remote.yaml
+# +kubebuilder:scaffold:crdkustomizeresource
+patches:
+- path: patches/webhook_in_widgets.yaml
+`
+	for name, index := range map[string]string{"clean": kustomization, "from Windows": "\ufeff" + strings.ReplaceAll(kustomization, "\n", "\r\n")} {
+		dir := folderWith(t, map[string]string{
+			"crd/kustomization.yaml":              index,
+			"crd/kustomizeconfig.yaml":            "nameReference: [{kind: Service}]",
+			"crd/json_patch.yaml":                 "[{op: remove, path: /status}]",
+			"crd/bases/example.com_widgets.yaml":  twoDefinitions,
+			"crd/bases/not_listed.yaml":           "kind: [",
+			"crd/patches/webhook_in_widgets.yaml": "{kind: CustomResourceDefinition, metadata: {name: widgets.example.com}}",
+		})
+		options := Options{CRDPaths: []string{filepath.Join(dir, "crd")}}
+		crds, err := options.readCRDs()
+		require.NoError(t, err, name)
+		assert.Len(t, crds, 2, name)
+
+		require.NoError(t, os.RemoveAll(filepath.Join(dir, "crd", "bases")))
+		_, err = options.readCRDs()
+		require.ErrorContains(t, err, "example.com_widgets.yaml", name)
+	}
 }
 
 func TestAMalformedFileIsNamed(t *testing.T) {

@@ -39,7 +39,8 @@ type Options struct {
 
 	// CRDs are installed, and the start waits until they are served.
 	CRDs []*apiextensionsv1.CustomResourceDefinition
-	// CRDPaths are files, or folders of files, that hold more CRDs.
+	// CRDPaths are files, or folders of files, that hold more CRDs. A folder with a kustomization, such as
+	// kubebuilder's config/crd, also stands for the local resources that it lists. Patches are not applied.
 	CRDPaths []string
 
 	// Webhooks, if set, makes the API server call webhooks that the test process serves.
