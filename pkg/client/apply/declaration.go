@@ -16,6 +16,11 @@ type declaration struct {
 	value  *typed.TypedValue
 	// fields is what the server would record in the manager's managedFields entry for that apply.
 	fields *fieldpath.Set
+
+	// asked is the part of object that the caller gave. A status write adds the conditions that have to stay.
+	asked map[string]any
+	// condition is the type of the one condition that the caller asked for, if that is all.
+	condition string
 }
 
 // untracked holds the fields that managedFields never lists.
@@ -48,7 +53,7 @@ func (w *write) newDeclaration(content map[string]any) (*declaration, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &declaration{object: object, value: value, fields: fields.Difference(untracked)}, nil
+	return &declaration{object: object, value: value, fields: fields.Difference(untracked), asked: content}, nil
 }
 
 // dropNulls removes the nulls that Go's nil pointers, maps and slices encode as. An apply would take

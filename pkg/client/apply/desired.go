@@ -2,12 +2,14 @@ package apply
 
 import (
 	"context"
+	"encoding/base64"
 	"fmt"
 	"maps"
 	"reflect"
 	"slices"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/json"
 )
 
@@ -65,23 +67,27 @@ func decodeObject(value any) (content map[string]any, err error) {
 	return content, err
 }
 
-// declareDesired is the edit of Write and WriteStatus.
-func declareDesired(desired Desired) edit {
+// isCopy reports whether the desired state is a changed copy of a stored object.
+func (c *desiredContent) isCopy() bool {
+	return c.object.GetResourceVersion() != ""
+}
+
+// writeObject is the edit of Write and CreateOrWrite.
+func writeObject(desired Desired) edit {
 	return func(ctx context.Context, w *write, live *unstructured.Unstructured) (*plan, error) {
 		content, err := decodeDesired(desired)
 		if err != nil {
 			return nil, err
 		}
-		if w.leaveReplicas && w.subresource == "" {
-			if err := w.yieldReplicas(ctx, live, content.object); err != nil {
-				return nil, err
-			}
-		}
 		d, err := w.declare(content)
 		if err != nil {
 			return nil, err
 		}
-		return w.merge(live, d)
+		p, err := w.merge(live, d)
+		if err != nil {
+			return nil, err
+		}
+		return w.protectReplicas(ctx, live, p)
 	}
 }
 
@@ -91,7 +97,6 @@ func (w *write) declare(content *desiredContent) (*declaration, error) {
 	if err := w.checkIdentity(content.object); err != nil {
 		return nil, err
 	}
-	isCopy := content.object.GetResourceVersion() != ""
 	fields := content.object.DeepCopy().Object
 	delete(fields, "apiVersion")
 	delete(fields, "kind")
@@ -102,12 +107,38 @@ func (w *write) declare(content *desiredContent) (*declaration, error) {
 		if !w.kind.hasStatus || (name == status) == (w.subresource == status) {
 			continue
 		}
-		if !isCopy && hasValue(fields[name]) && !reflect.DeepEqual(fields[name], content.blank[name]) {
+		if !content.isCopy() && hasValue(fields[name]) && !reflect.DeepEqual(fields[name], content.blank[name]) {
 			return nil, fmt.Errorf("%w: this write cannot store the desired %q; WriteStatus stores the status, and Write all else", errMisfit, name)
 		}
 		delete(fields, name)
 	}
+	if w.kind.GroupKind() == (schema.GroupKind{Kind: "Secret"}) {
+		foldStringData(fields)
+	}
 	return w.newDeclaration(fields)
+}
+
+// foldStringData moves a Secret's stringData into its data. The server would do the same, but only after it has
+// recorded the owners. Nobody would own the stored keys, so none would ever be removed.
+func foldStringData(secret map[string]any) {
+	texts, _ := secret["stringData"].(map[string]any)
+	data, isMap := secret["data"].(map[string]any)
+	if !isMap && secret["data"] != nil {
+		return
+	}
+	if data == nil {
+		data = map[string]any{}
+	}
+	for key, value := range texts {
+		// Any other value stays, for the schema to refuse.
+		if text, ok := value.(string); ok {
+			data[key], secret["data"] = base64.StdEncoding.EncodeToString([]byte(text)), data
+			delete(texts, key)
+		}
+	}
+	if texts != nil && len(texts) == 0 {
+		delete(secret, "stringData")
+	}
 }
 
 // checkIdentity refuses a desired state that was meant for another object.

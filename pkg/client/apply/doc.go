@@ -12,17 +12,22 @@
 // before and now leaves out are removed, unless another field manager owns them too. All other fields
 // are left alone.
 //
-// [Writer.SetCondition] and [Writer.RemoveCondition] change one condition and nothing else.
+// [Writer.CreateOrWrite] is for a child, which may not exist yet. [Writer.SetCondition] and
+// [Writer.RemoveCondition] change one condition and nothing else.
 //
 // The object that the controller read only identifies the object to write, so it may be stale. If that
-// object was deleted or replaced, the write fails with [ErrDeleted] or [ErrReplaced]; only
-// [Writer.Create] creates. With [IfUnchanged], any change since the read fails the write with [ErrStale].
+// object was deleted or replaced, the write fails with [ErrDeleted] or [ErrReplaced]; it is not
+// created again. With [IfUnchanged], any change since the read fails the write with [ErrStale].
+//
+// A call that has nothing to change writes nothing. With a [Cache] it reads nothing from the server either.
 //
 // # Fields that others own
 //
 // By default a write takes over the fields that it sets, as a forced apply does. With [NoForce] it fails
-// with a [ConflictError] instead. With [LeaveReplicas] it leaves the replica count to an autoscaler, or
-// whoever else owns it, and writes the rest.
+// with a [ConflictError] instead.
+//
+// The replica count is the exception. If an autoscaler is in charge of it, a write leaves it as it is and
+// stores the rest. [TakeReplicas] and [LeaveReplicas] change that.
 //
 // # The two modes
 //

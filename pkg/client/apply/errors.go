@@ -20,6 +20,9 @@ var (
 	ErrStale error = apistatus.Conflict("the object changed after it was read; read it again")
 	// ErrContended means that every attempt lost a race with another writer. apierrors.IsConflict is true of it.
 	ErrContended error = apistatus.Conflict("other writers keep changing the object; try again later")
+	// ErrOtherController means that [Writer.CreateOrWrite] found an object of that name that is the child of another
+	// parent than the desired state names. apierrors.IsConflict is true of it.
+	ErrOtherController error = apistatus.Conflict("an object of that name has another controller")
 	// ErrInvalid means that the arguments cannot be right, or do not fit the resource's schema. Nothing was written.
 	ErrInvalid = errors.New("invalid argument")
 )

@@ -12,6 +12,8 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	appsv1ac "k8s.io/client-go/applyconfigurations/apps/v1"
+	corev1ac "k8s.io/client-go/applyconfigurations/core/v1"
+	metav1ac "k8s.io/client-go/applyconfigurations/meta/v1"
 	"k8s.io/client-go/rest"
 
 	"github.com/truescale/truescale/pkg/client/apply"
@@ -59,6 +61,22 @@ func ExampleWriter_Write() {
 	}
 }
 
+func ExampleWriter_CreateOrWrite() {
+	deployments := apply.For[*appsv1.Deployment](manager, appsv1.SchemeGroupVersion.WithResource("deployments"))
+
+	// The Deployment has 3 replicas unless an autoscaler is in charge of it.
+	labels := map[string]string{"app": "web"}
+	desired := appsv1ac.Deployment("web", "default").WithSpec(appsv1ac.DeploymentSpec().
+		WithReplicas(3).
+		WithSelector(metav1ac.LabelSelector().WithMatchLabels(labels)).
+		WithTemplate(corev1ac.PodTemplateSpec().WithLabels(labels).
+			WithSpec(corev1ac.PodSpec().WithContainers(corev1ac.Container().WithName("web").WithImage("web:1")))))
+
+	if _, err := deployments.CreateOrWrite(ctx, desired); err != nil {
+		log.Fatal(err)
+	}
+}
+
 func ExampleIfUnchanged() {
 	deployments := apply.For[*appsv1.Deployment](manager, appsv1.SchemeGroupVersion.WithResource("deployments"))
 
@@ -74,7 +92,7 @@ func ExampleIfUnchanged() {
 func ExampleLeaveReplicas() {
 	deployments := apply.For[*appsv1.Deployment](manager, appsv1.SchemeGroupVersion.WithResource("deployments"))
 
-	// The Deployment has 3 replicas until an autoscaler takes the count. Any other conflict is an error.
+	// The Deployment has 3 replicas until any other writer sets the count. Any other conflict is an error.
 	desired := appsv1ac.Deployment(deployment.Name, deployment.Namespace).
 		WithSpec(appsv1ac.DeploymentSpec().WithReplicas(3).WithMinReadySeconds(10))
 

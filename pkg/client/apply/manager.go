@@ -8,12 +8,14 @@ import (
 	"strings"
 
 	"github.com/prometheus/client_golang/prometheus"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	metav1validation "k8s.io/apimachinery/pkg/apis/meta/v1/validation"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/client-go/discovery"
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/rest"
+	"k8s.io/utils/lru"
 
 	"github.com/truescale/truescale/pkg/client/internal/kinds"
 	"github.com/truescale/truescale/pkg/client/scaling"
@@ -45,6 +47,10 @@ type Options struct {
 	// when a write leaves them out.
 	LegacyManagers []string
 
+	// Cache is the controller's cache. With it, a write that has nothing to change
+	// sends no request. By default every write starts with a read from the server.
+	Cache Cache
+
 	// Metrics receives the counters truescale_apply_writes_total,
 	// truescale_apply_conflicts_total and truescale_apply_retries_total, labelled
 	// with manager and mode. Managers may share one. By default the counters are
@@ -61,17 +67,38 @@ type Manager struct {
 	aliases sets.Set[string]
 
 	client dynamic.Interface
+	cache  Cache
 	kinds  *kinds.Cache[kind]
-	// workloads finds the replica count and its owners, for LeaveReplicas.
+	// discovered holds the resources of each group version. Its keys name no resource.
+	discovered *kinds.Cache[metav1.APIResourceList]
+	// workloads finds the replica count and its owners.
 	workloads *scaling.Client
 	counters  counters
+
+	// lastingGaps maps the fingerprint of each gap that a write did not close to the time of that write.
+	lastingGaps *lru.Cache
+	// written maps an objectKey to the resourceVersion of the manager's last write.
+	written *lru.Cache
+	// setters maps each conditionType that the manager has set to its setter.
+	setters *lru.Cache
 }
+
+// maxRemembered bounds each of the manager's memories.
+const maxRemembered = 100_000
 
 // NewManager returns a Manager that talks to the server that config describes,
 // under a user agent that starts with the manager's name. It sends no request.
 func NewManager(config *rest.Config, options Options) (*Manager, error) {
 	name := options.Project + "-" + options.Component
-	m := &Manager{name: name, mode: cmp.Or(options.Mode, ModeUpdate), aliases: sets.New(options.LegacyManagers...).Insert(name)}
+	m := &Manager{
+		name:        name,
+		mode:        cmp.Or(options.Mode, ModeUpdate),
+		aliases:     sets.New(options.LegacyManagers...).Insert(name),
+		cache:       options.Cache,
+		lastingGaps: lru.New(maxRemembered),
+		written:     lru.New(maxRemembered),
+		setters:     lru.New(maxRemembered),
+	}
 	if err := m.init(config, options); err != nil {
 		return nil, fmt.Errorf("field manager %q: %w", name, err)
 	}
@@ -122,6 +149,9 @@ func (m *Manager) connect(config *rest.Config) error {
 	}
 	m.kinds = kinds.NewCache(func(ctx context.Context, resource schema.GroupVersionResource) (*kind, error) {
 		return loadKind(ctx, discoveryClient, resource)
+	})
+	m.discovered = kinds.NewCache(func(ctx context.Context, key schema.GroupVersionResource) (*metav1.APIResourceList, error) {
+		return kinds.Resources(ctx, discoveryClient, key.GroupVersion())
 	})
 	m.workloads, err = scaling.NewForConfig(config)
 	return err

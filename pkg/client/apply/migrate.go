@@ -33,6 +33,11 @@ func (w *write) migrate(ctx context.Context, live *unstructured.Unstructured) (*
 	return migrated, nil
 }
 
+// needsMigration reports whether migrate has something to do.
+func (w *write) needsMigration(live *unstructured.Unstructured) bool {
+	return w.mode == ModeApply && w.relabel(live.GetManagedFields()).Len() > 0
+}
+
 // relabel gives each entry that has to move a unique name and a common API version, and returns those
 // names. That is needed because csaupgrade moves only one Update entry for each name, and only if it
 // has the API version of the Apply entry. It discards the others, whose fields could then never be

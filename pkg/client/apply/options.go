@@ -15,9 +15,25 @@ func NoForce() WriteOption {
 	return func(w *write) { w.noForce = true }
 }
 
-// LeaveReplicas makes [Writer.Write] leave the replica count alone while another field manager, such as an
-// autoscaler, owns it. The count in the desired state is then ignored, and the rest is written. While nobody else
-// owns the count, it is a field like any other.
+// A replicasPolicy says to whom [Writer.Write] leaves the replica count.
+type replicasPolicy int
+
+const (
+	leaveToScalers replicasPolicy = iota
+	leaveToAnyOwner
+	leaveToNobody
+)
+
+// TakeReplicas makes [Writer.Write] treat the replica count like any other field, even if an autoscaler is in
+// charge of it. Use it to stop a workload, for example.
+func TakeReplicas() WriteOption {
+	return func(w *write) { w.replicas = leaveToNobody }
+}
+
+// LeaveReplicas makes [Writer.Write] leave the replica count to any other field manager that owns it, and not only
+// to a scaler. The count in the desired state is then ignored, and the rest is written. As without the option, a
+// controller takes back the count of its child if no autoscaler targets the child, and the parent has a scale
+// subresource.
 //
 // The count is also left alone where its writer is not on record: in an object without managedFields, and if it is
 // 0 and has no owner, which is what the stock server makes of a scale to 0.
@@ -31,5 +47,5 @@ func LeaveReplicas() WriteOption {
 // LeaveReplicasAt is [LeaveReplicas] with the CRD's specReplicasPath, such as ".spec.size", for a controller that
 // may not read the CRD.
 func LeaveReplicasAt(path string) WriteOption {
-	return func(w *write) { w.leaveReplicas, w.replicasPath = true, path }
+	return func(w *write) { w.replicas, w.replicasPath = leaveToAnyOwner, path }
 }

@@ -51,7 +51,7 @@ func (w *write) owned(live *unstructured.Unstructured) (own, others *fieldpath.S
 // would remove different fields in the two modes.
 func (w *write) record(ctx context.Context, stored *unstructured.Unstructured, p *plan) (*unstructured.Unstructured, error) {
 	recorded, _, err := w.owned(stored)
-	if err != nil || recorded.Equals(p.fields) {
+	if err != nil || recorded.Equals(p.fields) && !w.needsMigration(stored) {
 		return stored, err
 	}
 	// The correction is kept as a difference. That stays right if others write before it is stored,

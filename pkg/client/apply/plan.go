@@ -8,7 +8,6 @@ import (
 	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
 	"sigs.k8s.io/structured-merge-diff/v6/merge"
 	"sigs.k8s.io/structured-merge-diff/v6/typed"
-	"sigs.k8s.io/structured-merge-diff/v6/value"
 )
 
 // A plan is one attempt at a write, in the form that each mode needs.
@@ -18,7 +17,7 @@ type plan struct {
 	// result is the whole object after the write.
 	result *unstructured.Unstructured
 
-	// changesNothing means that values and ownership are as declared already.
+	// changesNothing means that the write would leave values and ownership as they are.
 	changesNothing bool
 	// losesContainer means that an apply would store something else than result. See the function of
 	// that name.
@@ -26,11 +25,18 @@ type plan struct {
 	// inherited is set for an object without managedFields. It holds the fields that the object had
 	// before the write and that the write does not change.
 	inherited *fieldpath.Set
+	// changed holds the fields that the write adds or modifies, or that an edit removes. It is set only for NoForce.
+	changed *fieldpath.Set
+	// readsOwners means that the declaration depends on who owns the replica count.
+	readsOwners bool
 }
 
 // merge works out what an apply of d would do to live. It uses the merge library that the server uses,
 // so that the two modes store the same object.
 func (w *write) merge(live *unstructured.Unstructured, d *declaration) (*plan, error) {
+	if unchanged, err := w.changesNothing(live, d); unchanged || err != nil {
+		return &plan{declaration: d, result: live, changesNothing: true}, err
+	}
 	before, err := w.kind.typedLive(live)
 	if err != nil {
 		return nil, err
@@ -55,26 +61,19 @@ func (w *write) merge(live *unstructured.Unstructured, d *declaration) (*plan, e
 	if err != nil {
 		return nil, fmt.Errorf("merge the desired state: %w", err)
 	}
-	if w.noForce {
-		comparison, err := before.Compare(applied)
-		if err != nil {
-			return nil, err
-		}
-		if err := w.refuseConflicts(live, comparison.Modified.Union(comparison.Added)); err != nil {
-			return nil, err
-		}
-	}
 	// A second merge brings back the maps and lists that d declares empty.
 	after, err := applied.Merge(d.value)
 	if err != nil {
 		return nil, fmt.Errorf("merge the desired state: %w", err)
 	}
 
-	p := &plan{
-		declaration:    d,
-		result:         objectOf(after),
-		changesNothing: own.Equals(d.fields) && value.Equals(before.AsValue(), after.AsValue()),
-		losesContainer: losesContainer(live, objectOf(applied), objectOf(after)),
+	p := &plan{declaration: d, result: objectOf(after), losesContainer: losesContainer(live, objectOf(applied), objectOf(after))}
+	if w.noForce {
+		comparison, err := before.Compare(applied)
+		if err != nil {
+			return nil, err
+		}
+		p.changed = comparison.Modified.Union(comparison.Added)
 	}
 	if kept, ok := managers[othersKey]; ok && !tracked {
 		p.inherited = kept.Set()
@@ -89,11 +88,10 @@ func (w *write) inheritance(live *unstructured.Unstructured) (*fieldpath.Set, er
 	if err != nil {
 		return nil, err
 	}
-	comparison, err := value.Empty().Compare(value)
+	all, err := fieldsOf(value)
 	if err != nil {
 		return nil, err
 	}
-	all := comparison.Added.Difference(untracked)
 	if !w.kind.hasStatus {
 		return all, nil
 	}
@@ -102,6 +100,16 @@ func (w *write) inheritance(live *unstructured.Unstructured) (*fieldpath.Set, er
 		return all.Difference(main), nil
 	}
 	return main, nil
+}
+
+// fieldsOf returns every field of an object that can have an owner. Unlike ToFieldSet, it includes the structs and
+// lists around the values.
+func fieldsOf(object *typed.TypedValue) (*fieldpath.Set, error) {
+	comparison, err := object.Empty().Compare(object)
+	if err != nil {
+		return nil, err
+	}
+	return comparison.Added.Difference(untracked), nil
 }
 
 // objectOf returns a view of a whole object, which is always a map.

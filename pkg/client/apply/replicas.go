@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/truescale/truescale/pkg/client/internal/managed"
@@ -15,54 +16,186 @@ import (
 	"github.com/truescale/truescale/pkg/client/scaling"
 )
 
-// yieldReplicas implements LeaveReplicas. It removes the replica count from desired, if the count in live is
-// somebody else's.
-func (w *write) yieldReplicas(ctx context.Context, live, desired *unstructured.Unstructured) error {
-	ownership, err := w.replicasOwnership(ctx, live)
-	if err != nil {
-		return err
-	}
-	others := slices.DeleteFunc(slices.Clone(ownership.Owners), func(owner replicacount.Owner) bool { return w.aliases.Has(owner.Entry.Manager) })
-	unrecorded := !ownership.Tracked || (len(ownership.Owners) == 0 && ownership.Replicas == 0)
-	if ownership.Replicas == scaling.Unknown || (len(others) == 0 && !unrecorded) {
-		return nil
-	}
-
-	// An atomic struct around the count has one owner. To change anything else in it would take the count as well.
-	if changesRestOfStruct(live, desired, ownership) {
-		if len(others) == 0 {
-			// The struct has no recorded owner to conflict with, so only the count needs protecting.
-			return unstructured.SetNestedField(desired.Object, int64(ownership.Replicas), ownership.Path...)
-		}
-		var conflicts []Conflict
-		for _, owner := range others {
-			conflicts = append(conflicts, Conflict{Manager: owner.Entry.Manager, Subresource: owner.Entry.Subresource, Field: managed.Path(ownership.Unit).String()})
-		}
-		return conflictError(conflicts)
-	}
-	removeWithEmptyParents(desired.Object, ownership.Unit)
-	return nil
+// A count is the replica count of a stored object, as the manager sees it.
+type count struct {
+	scaling.Ownership
+	// others are the owners apart from the manager.
+	others []replicacount.Owner
 }
 
-func (w *write) replicasOwnership(ctx context.Context, live *unstructured.Unstructured) (scaling.Ownership, error) {
-	if w.replicasPath != "" && !strings.HasPrefix(w.replicasPath, ".spec.") {
-		return scaling.Ownership{}, fmt.Errorf("%w: the path %q of LeaveReplicasAt does not start with .spec. as every CRD's does", ErrInvalid, w.replicasPath)
+func (c *count) isOwn() bool { return len(c.others) < len(c.Owners) }
+
+// isUnownedZero is true after a scale to 0 on the stock server, which records no owner for that.
+func (c *count) isUnownedZero() bool { return c.Replicas == 0 && len(c.Owners) == 0 }
+
+// protectReplicas returns p, or the same write without its effect on a replica count that is not the manager's.
+func (w *write) protectReplicas(ctx context.Context, live *unstructured.Unstructured, p *plan) (*plan, error) {
+	if w.replicas == leaveToNobody || w.replicas == leaveToScalers && p.changesNothing {
+		return p, nil
 	}
-	workload, err := w.workloads.Find(ctx, scaling.Ref{Resource: w.resource, Namespace: live.GetNamespace(), Name: live.GetName(), ReplicasPath: w.replicasPath})
-	if _, ok := errors.AsType[*scaling.NotScalableError](err); ok {
-		return scaling.Ownership{}, fmt.Errorf("%w: LeaveReplicas: %w", ErrInvalid, err)
+	c, err := w.findCount(ctx, live)
+	if c == nil {
+		return p, err
 	}
+	_, declared, _ := unstructured.NestedFieldNoCopy(p.object.Object, c.Unit...)
+	if !declared && !c.isOwn() {
+		return p, nil
+	}
+	stays, err := w.countStays(ctx, live, p, c)
 	if err != nil {
-		return scaling.Ownership{}, err
+		return nil, err
 	}
-	if scalable := workload.GroupVersionKind(); scalable != w.kind.GroupVersionKind {
-		return scaling.Ownership{}, fmt.Errorf("%w: LeaveReplicas needs a version with a scale subresource; write through %s", ErrInvalid, scalable.GroupVersion())
+	if stays {
+		if p, err = w.leaveCount(live, p.object.DeepCopy(), c); err != nil {
+			return nil, err
+		}
+	}
+	p.readsOwners = true
+	return p, nil
+}
+
+// countStays decides whether the plan has to leave the replica count as it is.
+func (w *write) countStays(ctx context.Context, live *unstructured.Unstructured, p *plan, c *count) (bool, error) {
+	if c.Replicas == scaling.Unknown {
+		return false, nil
+	}
+	var to *int32
+	if wanted, found, _ := unstructured.NestedInt64(p.result.Object, c.Path...); found {
+		to = new(int32(wanted))
+	}
+	isOthers := w.replicas == leaveToAnyOwner && (len(c.others) > 0 || c.isUnownedZero() || !c.Tracked)
+	if to != nil && *to == c.Replicas {
+		return isOthers, nil
+	}
+	if c.Replicas == 0 && c.isOwn() && len(c.others) == 0 {
+		// The manager has stopped the workload, so it may start it.
+		return false, nil
+	}
+	if isOthers && (!c.Tracked || slices.ContainsFunc(c.others, func(o replicacount.Owner) bool { return !o.Scaler })) {
+		return true, nil
+	}
+
+	state, err := w.autoscaling(ctx, live, c)
+	if err != nil {
+		return false, err
+	}
+	// An autoscaler owns the count only once it has changed it, but is in charge from the start.
+	if state == autoscaled || state == perhapsAutoscaled && (c.isUnownedZero() || slices.ContainsFunc(c.others, mayBeAnAutoscaler)) {
+		return true, nil
+	}
+	parentScales := false
+	if len(c.others) > 0 || isOthers {
+		if parentScales, err = w.parentScales(ctx, live); err != nil {
+			return false, err
+		}
+	}
+	if isOthers {
+		return !parentScales, nil
+	}
+	write := replicacount.Write{Manager: w.name, Controller: parentScales, From: &c.Replicas, To: to, Owners: c.others}
+	return replicacount.Decide(write, withoutAutoscaler{}).Outcome == replicacount.Kept, nil
+}
+
+func mayBeAnAutoscaler(o replicacount.Owner) bool {
+	return o.Scaler && !strings.HasPrefix(o.Entry.Manager, "kubectl")
+}
+
+// withoutAutoscaler has the manager act as the server does in a namespace with [replicacount.AutoscalerWinsLabel],
+// for a workload that no autoscaler targets.
+type withoutAutoscaler struct{}
+
+func (withoutAutoscaler) AutoscalerWins() bool { return true }
+func (withoutAutoscaler) Autoscaled() bool     { return false }
+func (withoutAutoscaler) KeepsOmitted() bool   { return false }
+
+// ParentScales matters only in a write of a controller, and countStays claims to be one only if it is true.
+func (withoutAutoscaler) ParentScales() bool { return true }
+
+// leaveCount plans a write of desired, which it modifies, that does not change the replica count.
+func (w *write) leaveCount(live, desired *unstructured.Unstructured, c *count) (*plan, error) {
+	// An atomic struct around the count has one owner. To change anything else in it takes the count as well.
+	changesStruct := changesRestOfStruct(live, desired, c.Ownership)
+	switch {
+	case changesStruct && len(c.others) > 0 && w.replicas == leaveToAnyOwner:
+		var conflicts []Conflict
+		for _, owner := range c.others {
+			conflicts = append(conflicts, Conflict{Manager: owner.Entry.Manager, Subresource: owner.Entry.Subresource, Field: managed.Path(c.Unit).String()})
+		}
+		return nil, conflictError(conflicts)
+	case changesStruct, c.isOwn() && len(c.others) == 0:
+		// A count that its only owner leaves out is removed.
+		if err := unstructured.SetNestedField(desired.Object, int64(c.Replicas), c.Path...); err != nil {
+			return nil, err
+		}
+	default:
+		removeWithEmptyParents(desired.Object, c.Unit)
+	}
+	d, err := w.newDeclaration(desired.Object)
+	if err != nil {
+		return nil, err
+	}
+	return w.merge(live, d)
+}
+
+// findCount returns nil if live has no replica count, or if the manager cannot tell where it is. With
+// LeaveReplicas both are errors.
+func (w *write) findCount(ctx context.Context, live *unstructured.Unstructured) (*count, error) {
+	required, path := w.replicas == leaveToAnyOwner, w.replicasPath
+	if path != "" && !strings.HasPrefix(path, ".spec.") {
+		return nil, fmt.Errorf("%w: the path %q of LeaveReplicasAt does not start with .spec. as every CRD's does", ErrInvalid, path)
+	}
+	if path == "" {
+		path = scaledPath(live)
+	}
+	// Another version of the resource may have the scale subresource.
+	if !required && !w.kind.hasScale && path == "" {
+		return nil, nil
+	}
+	workload, err := w.workloads.Find(ctx, scaling.Ref{Resource: w.resource, Namespace: live.GetNamespace(), Name: live.GetName(), ReplicasPath: path})
+	_, notScalable := errors.AsType[*scaling.NotScalableError](err)
+	switch {
+	case notScalable && !required:
+		return nil, nil
+	case notScalable:
+		return nil, fmt.Errorf("%w: LeaveReplicas: %w", ErrInvalid, err)
+	case err != nil:
+		return nil, err
+	}
+	if scalable := workload.GroupVersionKind(); required && scalable != w.kind.GroupVersionKind {
+		return nil, fmt.Errorf("%w: LeaveReplicas needs a version with a scale subresource; write through %s", ErrInvalid, scalable.GroupVersion())
 	}
 	ownership, err := workload.OwnershipOf(ctx, live)
-	if err != nil {
-		return scaling.Ownership{}, fmt.Errorf("find the replica count, whose path LeaveReplicasAt can state: %w", err)
+	_, unknownPath := errors.AsType[*scaling.UnknownPathError](err)
+	switch {
+	case apierrors.IsNotFound(err):
+		return nil, ErrDeleted
+	case !required && (unknownPath || apierrors.IsForbidden(err)):
+		return nil, nil
+	case err != nil:
+		return nil, fmt.Errorf("find the replica count, whose path LeaveReplicasAt can state: %w", err)
 	}
-	return ownership, nil
+	others := slices.DeleteFunc(slices.Clone(ownership.Owners), func(owner replicacount.Owner) bool { return w.aliases.Has(owner.Entry.Manager) })
+	return &count{Ownership: ownership, others: others}, nil
+}
+
+// scaledPath returns the path of the number in the spec that a write to the scale subresource owns, or "". It
+// shows the replica count to a manager that may read neither the CRD nor that subresource.
+func scaledPath(live *unstructured.Unstructured) string {
+	for _, entry := range live.GetManagedFields() {
+		if entry.Subresource != "scale" {
+			continue
+		}
+		fields, err := managed.Fields(entry)
+		if err != nil {
+			return ""
+		}
+		for path := range fields.Leaves().All() {
+			if _, found, _ := unstructured.NestedInt64(live.Object, replicacount.SplitPath(path.String())...); found && strings.HasPrefix(path.String(), ".spec.") {
+				return path.String()
+			}
+		}
+	}
+	return ""
 }
 
 // changesRestOfStruct reports whether the replica count lies inside an atomic struct, and desired declares that struct

@@ -17,18 +17,23 @@ import (
 
 // read returns the target as it is now.
 func (w *write) read(ctx context.Context) (*unstructured.Unstructured, error) {
+	live, err := w.readByName(ctx)
+	if err == nil && live.GetUID() != w.target.GetUID() {
+		return nil, ErrReplaced
+	}
+	return live, err
+}
+
+// readByName returns the object that has the target's name now.
+func (w *write) readByName(ctx context.Context) (*unstructured.Unstructured, error) {
 	live, err := w.objects.Get(ctx, w.target.GetName(), metav1.GetOptions{})
 	switch {
 	case kinds.IsUnknownURL(err):
 		return nil, fmt.Errorf("%w: the server no longer serves %s in %q", errMisfit, w.resource.Resource, w.resource.GroupVersion())
 	case apierrors.IsNotFound(err):
 		return nil, ErrDeleted
-	case err != nil:
-		return nil, err
-	case live.GetUID() != w.target.GetUID():
-		return nil, ErrReplaced
 	}
-	return live, nil
+	return live, err
 }
 
 // apply sends a server-side apply. The UID in the body keeps it from creating the object, and from
@@ -37,10 +42,10 @@ func (w *write) read(ctx context.Context) (*unstructured.Unstructured, error) {
 // It also carries the resourceVersion if the caller asked for that, if the body depends on who owns
 // the replica count, or if it is for the status. The status of custom resources, FlowSchemas and
 // PriorityLevelConfigurations ignores the UID.
-func (w *write) apply(ctx context.Context, live, declared *unstructured.Unstructured) (*unstructured.Unstructured, error) {
-	body := declared.DeepCopy()
+func (w *write) apply(ctx context.Context, live *unstructured.Unstructured, p *plan) (*unstructured.Unstructured, error) {
+	body := p.object.DeepCopy()
 	body.SetUID(live.GetUID())
-	if w.guarded || w.leaveReplicas || w.subresource == status {
+	if w.guarded || p.readsOwners || w.subresource == status {
 		body.SetResourceVersion(live.GetResourceVersion())
 	}
 	stored, err := w.objects.Apply(ctx, live.GetName(), body, metav1.ApplyOptions{FieldManager: w.name, Force: !w.noForce}, subresources(w.subresource)...)

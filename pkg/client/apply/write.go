@@ -38,10 +38,15 @@ type write struct {
 	// used.
 	target      metav1.Object
 	subresource string
+	// blank is an empty object of the Writer's type, for the cache to fill. It is nil if no cache can hold that type.
+	blank Object
+	// cached is true while the write is tried on the cache's copy of the object.
+	cached bool
 
 	// The remaining fields are set by the WriteOptions.
-	guarded, noForce, leaveReplicas bool
-	replicasPath                    string
+	guarded, noForce bool
+	replicas         replicasPolicy
+	replicasPath     string
 }
 
 // An edit works out a write from the object as it is now.
@@ -57,22 +62,12 @@ func (m *Manager) newWrite(resource schema.GroupVersionResource, k *kind, target
 	return &write{Manager: m, resource: resource, kind: k, objects: m.client.Resource(resource).Namespace(target.GetNamespace()), target: target}, nil
 }
 
-// create sends a plain Create in both modes, because an apply cannot require that the object does not
-// exist yet.
-func (w *write) create(ctx context.Context, content *desiredContent) (*unstructured.Unstructured, error) {
-	if w.target.GetUID() != "" {
-		return nil, fmt.Errorf("%w: the object has a UID, so it exists or was deleted; use Write, or clear the UID to make a new one", ErrInvalid)
+// lock waits for the target's turn in objectLocks. Only ModeApply takes turns.
+func (w *write) lock(ctx context.Context) (unlock func(), err error) {
+	if w.mode != ModeApply {
+		return func() {}, nil
 	}
-	d, err := w.declare(content)
-	if err != nil {
-		return nil, err
-	}
-	stored, err := w.objects.Create(ctx, d.object, metav1.CreateOptions{FieldManager: w.name})
-	if err != nil {
-		return nil, err
-	}
-	w.target = stored
-	return w.record(ctx, stored, &plan{declaration: d})
+	return objectLocks.Lock(ctx, w.target.GetUID())
 }
 
 // change edits an object that exists.
@@ -85,13 +80,14 @@ func (w *write) change(ctx context.Context, edit edit) (*unstructured.Unstructur
 	case w.subresource == status && !w.kind.hasStatus:
 		return nil, fmt.Errorf("%w: %s has no status subresource; enable it, or set the status with Write", errMisfit, w.kind.Kind)
 	}
-	if w.mode == ModeApply {
-		unlock, err := objectLocks.Lock(ctx, w.target.GetUID())
-		if err != nil {
-			return nil, err
-		}
-		defer unlock()
+	if cached := w.unchangedInCache(ctx, edit); cached != nil {
+		return cached, nil
 	}
+	unlock, err := w.lock(ctx)
+	if err != nil {
+		return nil, err
+	}
+	defer unlock()
 
 	// A write cannot be based on the caller's copy. It may be stale, lack its
 	// managedFields, or have lost the fields that its Go type does not know.
@@ -103,6 +99,11 @@ func (w *write) change(ctx context.Context, edit edit) (*unstructured.Unstructur
 		w.counters.conflicts.Inc()
 		return nil, ErrStale
 	}
+	return w.changeFrom(ctx, live, edit)
+}
+
+// changeFrom edits an object that has just been read.
+func (w *write) changeFrom(ctx context.Context, live *unstructured.Unstructured, edit edit) (*unstructured.Unstructured, error) {
 	var p *plan
 	stored, err := w.retry(ctx, live, func(live *unstructured.Unstructured) (_ *unstructured.Unstructured, err error) {
 		if p, err = edit(ctx, w, live); err != nil {
@@ -110,10 +111,28 @@ func (w *write) change(ctx context.Context, edit edit) (*unstructured.Unstructur
 		}
 		return w.send(ctx, live, p)
 	})
-	if err != nil || p.declaration == nil || w.applies(p) {
+	if err != nil || p.changesNothing {
 		return stored, err
 	}
-	return w.record(ctx, stored, p)
+	return w.finish(ctx, stored, p, w.applies(p))
+}
+
+// finish follows up on a write that the server has answered with written.
+func (w *write) finish(ctx context.Context, written *unstructured.Unstructured, p *plan, applied bool) (*unstructured.Unstructured, error) {
+	w.rememberVersion(written)
+	if p.declaration == nil {
+		return written, nil
+	}
+	recorded := written
+	if !applied {
+		var err error
+		if recorded, err = w.record(ctx, written, p); err != nil {
+			return nil, err
+		}
+		w.rememberVersion(recorded)
+	}
+	w.rememberGap(written, recorded, p.declaration)
+	return recorded, nil
 }
 
 // applies reports whether the plan goes out as a server-side apply.
@@ -122,6 +141,11 @@ func (w *write) applies(p *plan) bool {
 }
 
 func (w *write) send(ctx context.Context, live *unstructured.Unstructured, p *plan) (*unstructured.Unstructured, error) {
+	if p.changed != nil {
+		if err := w.refuseConflicts(live, p.changed); err != nil {
+			return nil, err
+		}
+	}
 	if !w.applies(p) {
 		return w.replace(ctx, live, p.result, w.subresource)
 	}
@@ -129,7 +153,7 @@ func (w *write) send(ctx context.Context, live *unstructured.Unstructured, p *pl
 	if err != nil || p.changesNothing {
 		return migrated, err
 	}
-	return w.apply(ctx, migrated, p.object)
+	return w.apply(ctx, migrated, p)
 }
 
 func (w *write) isStale(live *unstructured.Unstructured) bool {

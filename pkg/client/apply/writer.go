@@ -41,17 +41,36 @@ func (w *Writer[T]) Create(ctx context.Context, desired Desired) (T, error) {
 	})
 }
 
+// CreateOrWrite is [Writer.Create] if no object has the name in desired, and [Writer.Write] if one has. If desired has
+// a controller reference and that object has another, it fails with [ErrOtherController].
+func (w *Writer[T]) CreateOrWrite(ctx context.Context, desired Desired, options ...WriteOption) (T, error) {
+	content, err := decodeDesired(desired)
+	if err != nil {
+		var none T
+		return none, fmt.Errorf("create or write %s: %w", w.resource.GroupResource(), err)
+	}
+	return w.run(ctx, "create or write", content.object, func(write *write) (*unstructured.Unstructured, error) {
+		for _, option := range options {
+			option(write)
+		}
+		return write.createOrWrite(ctx, content, writeObject(desired))
+	})
+}
+
 // Write sets the fields of desired on obj, outside its status, and removes the fields that the manager
 // set before and that desired leaves out. If the resource has no status subresource, status is a field
 // like any other.
+//
+// A replica count that an autoscaler is in charge of is left as it is, unless the write has [TakeReplicas].
 func (w *Writer[T]) Write(ctx context.Context, obj metav1.Object, desired Desired, options ...WriteOption) (T, error) {
-	return w.change(ctx, "write", obj, "", options, declareDesired(desired))
+	return w.change(ctx, "write", obj, "", options, writeObject(desired))
 }
 
-// WriteStatus is like [Writer.Write] for the status. That includes conditions: one that the manager
-// set before and that desired leaves out is removed.
+// WriteStatus is like [Writer.Write] for the status, but leaves the conditions that the Manager sets with
+// [Writer.SetCondition]. A condition of a type that the Manager has not set since it was made is removed only if
+// desired has a list of conditions. A lastTransitionTime in that list is treated as SetCondition treats it.
 func (w *Writer[T]) WriteStatus(ctx context.Context, obj metav1.Object, desired Desired, options ...WriteOption) (T, error) {
-	return w.change(ctx, "write the status of", obj, status, options, declareDesired(desired))
+	return w.change(ctx, "write the status of", obj, status, options, writeStatus(desired))
 }
 
 // SetCondition adds or replaces one condition in status.conditions, and keeps the
@@ -103,6 +122,7 @@ func (w *Writer[T]) withKind(ctx context.Context, obj metav1.Object, do func(*wr
 		if err != nil {
 			return nil, err
 		}
+		write.blank = blank[T](k)
 		return do(write)
 	}
 	cached, err := w.manager.kinds.Get(ctx, w.resource)

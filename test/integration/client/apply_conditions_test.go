@@ -2,6 +2,7 @@ package client
 
 import (
 	"fmt"
+	"strings"
 	"sync"
 	"testing"
 	"time"
@@ -82,7 +83,74 @@ func TestSetCondition(t *testing.T) {
 		assert.Equal(t, metav1.Condition{Type: "Ready", Status: "True", Reason: "Done", LastTransitionTime: done.LastTransitionTime}, done)
 
 		f.must(w.WriteStatus(ctx, f.copy, parse(t, `status: {count: 1}`)))
-		f.requireField("status", `{count: 1}`)
+		assert.Equal(t, []metav1.Condition{done}, conditionsOf(t, f.get()), "a status without a list of conditions leaves them")
+
+		// Another process of the controller has not seen the calls above.
+		f.must(f.writer("main", mode).WriteStatus(ctx, f.copy, parse(t, `status: {count: 1, conditions: []}`)))
+		f.requireField("status", `{count: 1, conditions: []}`)
+	})
+}
+
+// Status fields and conditions in one reconcile are the most common thing that a controller writes.
+func TestStatusAndConditionsConverge(t *testing.T) {
+	t.Parallel()
+	inBothModes(t, func(t *testing.T, mode apply.Mode) {
+		for name, c := range map[string]struct {
+			resource
+			status string
+		}{
+			"fields":                   {widgets, `{phase: up, count: 0}`},
+			"no fields":                {widgets, `{}`},
+			"a list too":               {widgets, `{phase: up, conditions: [{type: Listed, status: "True", lastTransitionTime: "NOW"}]}`},
+			"an atomic list":           {gadgets, `{phase: up, details: {}}`},
+			"an atomic list too":       {gadgets, `{phase: up, conditions: [{type: Listed, status: "True", lastTransitionTime: null}]}`},
+			"zeros that are not saved": {deployments, `{observedGeneration: 1, replicas: 0}`},
+		} {
+			t.Run(name, func(t *testing.T) {
+				f := newObject(t, either.Get(t), c.resource)
+				requests, round := f.countRequests(), 0
+				reconcile := func(w *writer) {
+					round++
+					now := longAgo.Add(time.Duration(round) * time.Hour).UTC().Format(time.RFC3339)
+					f.must(w.WriteStatus(t.Context(), f.copy, parse(t, "status: "+strings.ReplaceAll(c.status, "NOW", now))))
+					for _, name := range []string{"Ready", "Synced"} {
+						f.must(w.SetCondition(t.Context(), f.copy, metav1.Condition{Type: name, Status: "True", Reason: "Tested"}))
+					}
+				}
+				w := f.writer("main", mode)
+				reconcile(w)
+				settled := f.get()
+				assert.Len(t, conditionsOf(t, settled), 2+strings.Count(c.status, "Listed"))
+				requests.reset()
+				reconcile(w)
+				reconcile(w)
+				assert.Empty(t, requests.writes())
+				assert.Equal(t, settled, f.get())
+
+				if !strings.Contains(c.status, "conditions") && c.resource != deployments {
+					reconcile(f.writer("main", mode))
+					assert.Empty(t, requests.writes(), "after a restart")
+				}
+			})
+		}
+	})
+}
+
+func TestWriteStatusDropsItsLastCondition(t *testing.T) {
+	t.Parallel()
+	inBothModes(t, func(t *testing.T, mode apply.Mode) {
+		f := newObject(t, either.Get(t), widgets)
+		w, degraded := f.writer("main", mode), parse(t, `status: {phase: up, conditions: [{type: Degraded, status: "True"}]}`)
+		f.must(w.WriteStatus(t.Context(), f.copy, degraded))
+		f.must(w.WriteStatus(t.Context(), f.copy, parse(t, `status: {phase: up}`)))
+		f.requireField("status", `{phase: up}`)
+
+		// A changed copy speaks for all conditions, even after a restart.
+		changed, err := w.WriteStatus(t.Context(), f.copy, degraded)
+		require.NoError(t, err)
+		unstructured.RemoveNestedField(changed.Object, "status", "conditions")
+		f.must(f.writer("main", mode).WriteStatus(t.Context(), changed, changed))
+		f.requireField("status", `{phase: up}`)
 	})
 }
 

@@ -31,7 +31,7 @@ func TestNoForce(t *testing.T) {
 			f.patch("editor", `spec: {note: theirs, ports: [{name: a, port: 1}]}`)
 			w, before := f.writer("main", mode, "old-name"), f.get()
 
-			_, err := w.Write(t.Context(), f.copy, parse(t, `spec: {size: 2, enabled: false, note: theirs, ports: [{name: a, port: 2}]}`), apply.NoForce())
+			_, err := w.Write(t.Context(), f.copy, parse(t, `spec: {size: 2, enabled: false, note: theirs, ports: [{name: a, port: 2}]}`), apply.NoForce(), apply.TakeReplicas())
 			requireConflicts(t, err,
 				apply.Conflict{Manager: "editor", Field: `.spec.ports[name="a"].port`},
 				apply.Conflict{Manager: "hpa", Subresource: "scale", Field: ".spec.size"})
@@ -42,7 +42,7 @@ func TestNoForce(t *testing.T) {
 			// The same value is no conflict, and neither is a field that the manager set under its old name.
 			f.must(w.Write(t.Context(), f.copy, parse(t, `spec: {size: 5, enabled: false}`), apply.NoForce()))
 			assert.Equal(t, []string{"acme-main", "hpa/scale"}, framework.Owners(t, f.get(), "spec", "size"))
-			f.must(w.Write(t.Context(), f.copy, parse(t, `spec: {size: 2}`)))
+			f.must(w.Write(t.Context(), f.copy, parse(t, `spec: {size: 2}`), apply.TakeReplicas()))
 			assert.Equal(t, []string{"acme-main"}, framework.Owners(t, f.get(), "spec", "size"), "the default is still to force")
 		})
 	})
@@ -59,7 +59,7 @@ func TestNoForceAgainstAWriterWhoComesInBetween(t *testing.T) {
 				f.scale(rival, 5)
 				f.patch("editor", `spec: {note: theirs}`)
 			}))
-			_, err := f.writer("main", mode).Write(t.Context(), f.copy, parse(t, `spec: {size: 2, note: ours}`), apply.NoForce())
+			_, err := f.writer("main", mode).Write(t.Context(), f.copy, parse(t, `spec: {size: 2, note: ours}`), apply.NoForce(), apply.TakeReplicas())
 			requireConflicts(t, err, apply.Conflict{Manager: "editor", Field: ".spec.note"}, apply.Conflict{Manager: rival, Subresource: "scale", Field: ".spec.size"})
 			f.requireField("spec", `{size: 5, note: theirs, tier: basic}`)
 		})

@@ -1,7 +1,10 @@
 package client
 
 import (
+	"net/http"
+	"slices"
 	"strings"
+	"sync"
 	"testing"
 
 	"github.com/prometheus/client_golang/prometheus"
@@ -18,6 +21,7 @@ import (
 
 	"github.com/truescale/truescale/pkg/client/apply"
 	"github.com/truescale/truescale/pkg/testenv"
+	"github.com/truescale/truescale/test/integration/framework"
 )
 
 // A resource is something to write to, and the least that makes a valid object of it.
@@ -53,6 +57,7 @@ type objectFixture struct {
 	config  *rest.Config
 	admin   dynamic.ResourceInterface
 	metrics *prometheus.Registry
+	cache   apply.Cache
 	name    string
 	// copy is the object as it was created. It is soon stale, which must not matter.
 	copy *unstructured.Unstructured
@@ -63,14 +68,19 @@ func newObject(t *testing.T, env *testenv.Environment, r resource) *objectFixtur
 }
 
 func newObjectBy(t *testing.T, env *testenv.Environment, r resource, manager, content string) *objectFixture {
+	f := newName(t, env, r)
+	f.copy = f.create(manager, content)
+	return f
+}
+
+// newName returns the fixture of an object that does not exist yet.
+func newName(t *testing.T, env *testenv.Environment, r resource) *objectFixture {
 	config := rest.CopyConfig(env.Config)
 	config.WarningHandler = rest.NoWarnings{}
-	f := &objectFixture{
+	return &objectFixture{
 		t: t, resource: r, config: config, metrics: prometheus.NewRegistry(), name: "object-" + utilrand.String(12),
 		admin: dynamic.NewForConfigOrDie(config).Resource(r.GroupVersionResource).Namespace(r.namespace),
 	}
-	f.copy = f.create(manager, content)
-	return f
 }
 
 // inBothModes runs test in parallel for each mode.
@@ -85,7 +95,7 @@ func inBothModes(t *testing.T, test func(t *testing.T, mode apply.Mode)) {
 
 // manager returns the field manager "acme-<component>".
 func (f *objectFixture) manager(component string, mode apply.Mode, legacy ...string) *apply.Manager {
-	manager, err := apply.NewManager(f.config, apply.Options{Project: "acme", Component: component, Mode: mode, LegacyManagers: legacy, Metrics: f.metrics})
+	manager, err := apply.NewManager(f.config, apply.Options{Project: "acme", Component: component, Mode: mode, LegacyManagers: legacy, Metrics: f.metrics, Cache: f.cache})
 	require.NoError(f.t, err)
 	return manager
 }
@@ -105,6 +115,7 @@ func (f *objectFixture) named(obj *unstructured.Unstructured) *unstructured.Unst
 	obj = obj.DeepCopy()
 	obj.SetGroupVersionKind(f.GroupVersion().WithKind(f.kind))
 	obj.SetName(f.name)
+	obj.SetNamespace(f.namespace)
 	return obj
 }
 
@@ -152,6 +163,40 @@ func (f *objectFixture) must(stored *unstructured.Unstructured, err error) {
 func (f *objectFixture) requireField(field, want string) {
 	f.t.Helper()
 	require.Equal(f.t, parse(f.t, "want: "+want).Object["want"], f.get().Object[field])
+}
+
+// A requestLog holds the requests of a fixture's managers, each as its method and path.
+type requestLog struct {
+	mutex    sync.Mutex
+	requests []string
+}
+
+// countRequests logs the requests of the managers that are made from now on.
+func (f *objectFixture) countRequests() *requestLog {
+	log := &requestLog{}
+	f.config = framework.Intercept(f.config, func(request *http.Request, server http.RoundTripper) (*http.Response, error) {
+		log.mutex.Lock()
+		log.requests = append(log.requests, request.Method+" "+request.URL.Path)
+		log.mutex.Unlock()
+		return server.RoundTrip(request)
+	})
+	return log
+}
+
+func (l *requestLog) reset() {
+	l.mutex.Lock()
+	defer l.mutex.Unlock()
+	l.requests = nil
+}
+
+func (l *requestLog) all() []string {
+	l.mutex.Lock()
+	defer l.mutex.Unlock()
+	return slices.Clone(l.requests)
+}
+
+func (l *requestLog) writes() []string {
+	return slices.DeleteFunc(l.all(), func(request string) bool { return strings.HasPrefix(request, http.MethodGet) })
 }
 
 // count sums a counter over the fixture's managers in one mode.

@@ -58,7 +58,7 @@ func TestBadInputWritesNothing(t *testing.T) {
 			"the object is nil":                   invalid(w.Write(ctx, (*corev1.Pod)(nil), empty)),
 			"needs a name and a UID":              invalid(w.Write(ctx, &metav1.ObjectMeta{Namespace: f.namespace, Name: f.name}, empty)),
 			"needs an object with a resourceVers": invalid(w.Write(ctx, unversioned, empty, apply.IfUnchanged())),
-			"a Widget needs a namespace":          invalid(w.Create(ctx, f.named(empty))),
+			"a Widget needs a namespace":          invalid(w.Create(ctx, parse(t, `metadata: {name: a}`))),
 			"the object has a UID":                invalid(w.Create(ctx, f.copy)),
 			"a condition needs a type":            invalid(w.SetCondition(ctx, f.copy, condition("Ready", "yes"))),
 			"type is empty":                       invalid(w.RemoveCondition(ctx, f.copy, "")),

@@ -29,10 +29,10 @@ func TestOldEntriesDoNotKeepDroppedFields(t *testing.T) {
 
 			w := f.writer("main", mode, "controller", "renamed")
 			f.must(w.Write(t.Context(), f.copy, parse(t, `spec: {size: 1}`)))
-			f.must(w.WriteStatus(t.Context(), f.copy, parse(t, `status: {count: 1}`)))
+			f.must(w.WriteStatus(t.Context(), f.copy, parse(t, `status: {count: 1, conditions: [{type: New, status: "True"}]}`)))
 
 			f.requireField("spec", `{size: 1, args: [theirs], tier: basic}`)
-			f.requireField("status", `{count: 1}`)
+			f.requireField("status", `{count: 1, conditions: [{type: New, status: "True"}]}`)
 			own := "acme-main/" + operationOf(mode)
 			assert.ElementsMatch(t, []string{own, own + "/status", "editor/Update"}, managersOf(f.get()))
 		})

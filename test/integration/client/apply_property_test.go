@@ -42,7 +42,7 @@ func (d dice) conditions() string {
 	item := func(name string) string {
 		return fmt.Sprintf(`{type: %s, status: "%s", %s}`, name, d.oneOf("True", "False"), d.some("reason: "+d.oneOf("A", "B")))
 	}
-	return "conditions: [" + d.some(item("Ready"), item("Issuing")) + "]"
+	return "conditions: [" + d.some(item("Ready"), item("Issuing"), item("Listed")) + "]"
 }
 
 func (d dice) metadata() string {
@@ -155,6 +155,12 @@ func TestBothModesStoreTheSameObjectSweep(t *testing.T) {
 			f, writers := newObject(t, either.Get(t), s.resource), map[apply.Mode][]*writer{}
 			for _, mode := range modes {
 				writers[mode] = []*writer{f.writer("0", mode), f.writer("1", mode)}
+				// WriteStatus goes by how its Manager has set each type of condition, so all must know the same.
+				for _, w := range writers[mode] {
+					f.must(w.WriteStatus(t.Context(), f.copy, parse(t, `status: {conditions: [{type: Listed, status: "True"}]}`)))
+					f.must(w.SetCondition(t.Context(), f.copy, condition("Ready", metav1.ConditionTrue)))
+					f.must(w.SetCondition(t.Context(), f.copy, condition("Issuing", metav1.ConditionTrue)))
+				}
 			}
 			for seed := range *histories {
 				t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) { s.playHistory(t, dice{rand.New(rand.NewPCG(seed, 0))}, writers) })

@@ -78,10 +78,15 @@ func TestLeaveReplicasWithoutTheCRD(t *testing.T) {
 		f.scale("hpa", 7)
 		f.config = userWith(t, env, f.namespace, rbacv1.PolicyRule{APIGroups: []string{f.Group}, Resources: []string{f.Resource}, Verbs: []string{"get", "patch"}})
 		w, desired := f.writer("main", apply.ModeApply), parse(t, `spec: {size: 3, note: ours}`)
+		f.must(w.Write(t.Context(), f.copy, desired))
+		f.requireField("spec", `{size: 7, note: ours, tier: basic}`)
+
+		// No entry for the scale subresource shows the path now.
+		f.patch("editor", `spec: {size: 8}`)
 		_, err := w.Write(t.Context(), f.copy, desired, apply.LeaveReplicas())
 		require.ErrorContains(t, err, "whose path LeaveReplicasAt can state")
 		f.must(w.Write(t.Context(), f.copy, desired, apply.LeaveReplicasAt(".spec.size")))
-		f.requireField("spec", `{size: 7, note: ours, tier: basic}`)
+		f.requireField("spec", `{size: 8, note: ours, tier: basic}`)
 	})
 }
 
