@@ -23,7 +23,7 @@ import (
 const repository = "../../.."
 
 var (
-	crdPaths = []string{"testdata/crds.yaml", repository + "/examples/conditions-controller/crd.yaml"}
+	crdPaths = []string{"testdata/crds.yaml"}
 	ours     = framework.Shared(testenv.Options{CRDPaths: crdPaths})
 	stock    = framework.Shared(testenv.Options{CRDPaths: crdPaths, Stock: true})
 	// either is for a test that holds on any server and need not run on both.

@@ -28,20 +28,22 @@ func goIn(t *testing.T, dir string, args ...string) []string {
 }
 
 // client-go 0.38 has moved to another major version of structured-merge-diff than the library uses, and needs a newer
-// Go, which the go command downloads. The example is built with both, and then run against the server.
+// Go, which the go command downloads. A program is built with both, and then run against the server.
 func TestSlowLibraryWorksWithTheNextClientGo(t *testing.T) {
 	framework.SlowOnly(t)
 	t.Setenv("GOTOOLCHAIN", "go1.27.3")
 	library, err := filepath.Abs(repository + "/pkg/client")
 	require.NoError(t, err)
 	scratch := t.TempDir()
-	require.NoError(t, os.CopyFS(scratch, os.DirFS(repository+"/examples/conditions-controller")))
+	require.NoError(t, os.CopyFS(scratch, os.DirFS("testdata/writer")))
 	goIn(t, scratch, "mod", "init", "example.com/scratch")
 	goIn(t, scratch, "mod", "edit", "-require="+libraryModule+"@v0.0.0", "-replace="+libraryModule+"="+library, "-require=k8s.io/client-go@v0.38.0")
-	goIn(t, scratch, "build", "-mod=mod", "-o", "controller", ".")
+	goIn(t, scratch, "build", "-mod=mod", "-o", "writer", ".")
 	goIn(t, scratch, "build", "-mod=mod", libraryModule+"/...")
 	require.Contains(t, goIn(t, scratch, "list", "-deps", "."), "sigs.k8s.io/structured-merge-diff/v7/schema")
-	checkConditionsController(t, filepath.Join(scratch, "controller"))
+	env := either.Get(t)
+	images := framework.Succeed(t, exec.CommandContext(t.Context(), filepath.Join(scratch, "writer"), env.Kubeconfig, framework.Namespace(t, env)))
+	assert.Equal(t, []string{"web:update", "web:apply", "web:update"}, strings.Fields(images))
 }
 
 func TestAScratchModuleBuildsAgainstTheLibrary(t *testing.T) {

@@ -1,0 +1,2 @@
+resources:
+  - bases/demo.example.com_webapps.yaml
