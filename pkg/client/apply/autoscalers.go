@@ -47,8 +47,7 @@ func (w *write) findHorizontalPodAutoscaler(ctx context.Context, live *unstructu
 		// A count of 0 switches an autoscaler off, unless it may scale to 0 itself.
 		return replicacount.Targets(hpa.Spec.ScaleTargetRef, w.kind.GroupKind(), live.GetName()) && (c.Replicas > 0 || ptr.Deref(hpa.Spec.MinReplicas, 1) == 0)
 	}
-	// A count must not stay for an autoscaler that the controller has just deleted, so the cache is asked only
-	// along with the cache's copy of the workload. The event for the deletion then follows.
+	// As with the workload itself, the cache can only show that there is nothing to write.
 	if w.cached && w.cache.ListAutoscalers != nil {
 		var cached autoscalingv2.HorizontalPodAutoscalerList
 		if err := w.cache.ListAutoscalers(ctx, live.GetNamespace(), &cached); err == nil && slices.ContainsFunc(cached.Items, inCharge) {

@@ -140,42 +140,43 @@ func (w *write) leaveCount(live, desired *unstructured.Unstructured, c *count) (
 // findCount returns nil if live has no replica count, or if the manager cannot tell where it is. With
 // LeaveReplicas both are errors.
 func (w *write) findCount(ctx context.Context, live *unstructured.Unstructured) (*count, error) {
-	required, path := w.replicas == leaveToAnyOwner, w.replicasPath
-	if path != "" && !strings.HasPrefix(path, ".spec.") {
-		return nil, fmt.Errorf("%w: the path %q of LeaveReplicasAt does not start with .spec. as every CRD's does", ErrInvalid, path)
+	if w.replicasPath != "" && !strings.HasPrefix(w.replicasPath, ".spec.") {
+		return nil, fmt.Errorf("%w: the path %q of LeaveReplicasAt does not start with .spec. as every CRD's does", ErrInvalid, w.replicasPath)
 	}
-	if path == "" {
-		path = scaledPath(live)
-	}
-	// Another version of the resource may have the scale subresource.
-	if !required && !w.kind.hasScale && path == "" {
+	required, scaled := w.replicas == leaveToAnyOwner, scaledPath(live)
+	// A scaler may have come through another version of the resource, which has the scale subresource.
+	if !required && !w.kind.hasScale && scaled == "" {
 		return nil, nil
 	}
-	workload, err := w.workloads.Find(ctx, scaling.Ref{Resource: w.resource, Namespace: live.GetNamespace(), Name: live.GetName(), ReplicasPath: path})
+	ownership, err := w.ownership(ctx, live, w.replicasPath)
+	if apierrors.IsForbidden(err) && w.replicasPath == "" && scaled != "" {
+		ownership, err = w.ownership(ctx, live, scaled)
+	}
 	_, notScalable := errors.AsType[*scaling.NotScalableError](err)
-	switch {
-	case notScalable && !required:
+	_, unknownPath := errors.AsType[*scaling.UnknownPathError](err)
+	switch hidden := unknownPath || apierrors.IsForbidden(err); {
+	case !required && (notScalable || hidden):
 		return nil, nil
 	case notScalable:
 		return nil, fmt.Errorf("%w: LeaveReplicas: %w", ErrInvalid, err)
+	case hidden:
+		return nil, fmt.Errorf("find the replica count, whose path LeaveReplicasAt can state: %w", err)
 	case err != nil:
 		return nil, err
 	}
-	if scalable := workload.GroupVersionKind(); required && scalable != w.kind.GroupVersionKind {
-		return nil, fmt.Errorf("%w: LeaveReplicas needs a version with a scale subresource; write through %s", ErrInvalid, scalable.GroupVersion())
-	}
-	ownership, err := workload.OwnershipOf(ctx, live)
-	_, unknownPath := errors.AsType[*scaling.UnknownPathError](err)
-	switch {
-	case apierrors.IsNotFound(err):
-		return nil, ErrDeleted
-	case !required && (unknownPath || apierrors.IsForbidden(err)):
-		return nil, nil
-	case err != nil:
-		return nil, fmt.Errorf("find the replica count, whose path LeaveReplicasAt can state: %w", err)
-	}
 	others := slices.DeleteFunc(slices.Clone(ownership.Owners), func(owner replicacount.Owner) bool { return w.aliases.Has(owner.Entry.Manager) })
 	return &count{Ownership: ownership, others: others}, nil
+}
+
+func (w *write) ownership(ctx context.Context, live *unstructured.Unstructured, path string) (scaling.Ownership, error) {
+	workload, err := w.workloads.Find(ctx, scaling.Ref{Resource: w.resource, Namespace: live.GetNamespace(), Name: live.GetName(), ReplicasPath: path})
+	if err != nil {
+		return scaling.Ownership{}, err
+	}
+	if scalable := workload.GroupVersionKind(); w.replicas == leaveToAnyOwner && scalable != w.kind.GroupVersionKind {
+		return scaling.Ownership{}, fmt.Errorf("%w: LeaveReplicas needs a version with a scale subresource; write through %s", ErrInvalid, scalable.GroupVersion())
+	}
+	return workload.OwnershipOf(ctx, live)
 }
 
 // scaledPath returns the path of the number in the spec that a write to the scale subresource owns, or "". It

@@ -124,6 +124,20 @@ func TestAnAutoscalerThatComesBetweenTheReadAndTheWrite(t *testing.T) {
 	})
 }
 
+// Only v1 of a Widget has a scale subresource.
+func TestAScalerAtAnotherVersion(t *testing.T) {
+	t.Parallel()
+	inBothModes(t, func(t *testing.T, mode apply.Mode) {
+		f := newObjectBy(t, either.Get(t), widgets, "acme-main", `spec: {size: 3}`)
+		f.autoscale(either.Get(t), autoscalers)
+		f.scale(hpaController, 8)
+		w := apply.For[*unstructured.Unstructured](f.manager("main", mode), widgetsV2.GroupVersionResource)
+		_, err := w.Write(t.Context(), f.copy, parse(t, `spec: {size: 3, note: ours}`))
+		require.NoError(t, err)
+		f.requireField("spec", `{size: 8, note: ours, tier: basic}`)
+	})
+}
+
 func TestAControllerStartsWhatItStopped(t *testing.T) {
 	t.Parallel()
 	f := newObjectBy(t, either.Get(t), widgets, "creator", `spec: {size: 8}`)
