@@ -98,7 +98,7 @@ func (o Options) server(ctx context.Context) (string, error) {
 			}
 		}
 		// A release does not have the stock server.
-		return programs.Ensure(ctx, programs.StockAPIServer)
+		return build(ctx, programs.StockAPIServer)
 	case o.ServerBinary != "":
 		return executable("option ServerBinary", o.ServerBinary)
 	case o.ServerPackage != "":
@@ -106,7 +106,7 @@ func (o Options) server(ctx context.Context) (string, error) {
 		if err != nil {
 			return "", err
 		}
-		return programs.Ensure(ctx, program)
+		return build(ctx, program)
 	default:
 		return "", nil
 	}
@@ -126,7 +126,7 @@ func (o Options) serverFlags() []string {
 func (o Options) program(ctx context.Context, program programs.Program) (string, error) {
 	dir, setting := o.binDir()
 	if dir == "" {
-		return programs.Ensure(ctx, program)
+		return build(ctx, program)
 	}
 	return executable(setting, program.In(dir))
 }
