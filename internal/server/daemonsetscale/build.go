@@ -58,8 +58,9 @@ func addBackgroundWork(server *controlplaneapiserver.Config) (*census, error) {
 	if err != nil {
 		return nil, err
 	}
-	// The stock server already caches every pod in this informer, to check service account tokens.
-	pods, err := newCensus(client.CoreV1(), server.VersionedInformers.Core().V1().Pods().Informer())
+	// The stock server already caches every pod and Node in these informers, to check service account tokens.
+	informers := server.VersionedInformers.Core().V1()
+	pods, err := newCensus(client.CoreV1(), informers.Pods().Informer(), informers.Nodes().Informer())
 	if err != nil {
 		return nil, err
 	}

@@ -28,12 +28,13 @@ func daemonPod(name string, owner types.UID, node string, ready bool) *corev1.Po
 }
 
 func emptyCensus() *census {
-	return &census{daemonSets: map[types.UID]*placement{}, synced: func() bool { return true }}
+	return &census{daemonSets: map[types.UID]*placement{}, nodes: sets.New("a", "b"), synced: func() bool { return true }}
 }
 
-// Pods come and go, change their readiness, and are adopted and orphaned at random.
+// Pods come and go, change their readiness, and are adopted and orphaned at random. So do Nodes.
 func TestCensusAgreesWithCountingFromScratch(t *testing.T) {
 	random, c, pods := rand.New(rand.NewPCG(1, 1)), emptyCensus(), map[string]*corev1.Pod{}
+	exists := map[string]bool{}
 	for step := range 2000 {
 		name := fmt.Sprint("pod-", random.IntN(8))
 		var next *corev1.Pod
@@ -42,16 +43,31 @@ func TestCensusAgreesWithCountingFromScratch(t *testing.T) {
 		}
 		c.replace(pods[name], next)
 		pods[name] = next
+		node := fmt.Sprint("node-", random.IntN(3))
+		exists[node] = random.IntN(3) > 0
+		c.setNode(&corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: node}}, exists[node])
 
-		nodes, ready := sets.New[string](), 0
+		all, ready := map[string]int32{}, map[string]int32{}
 		for _, pod := range pods {
-			if m := memberOf(pod); m.owner == "agent" && m.ready {
-				nodes.Insert(m.node)
-				ready++
+			if m := memberOf(pod); m.owner == "agent" {
+				all[m.node]++
+				if m.ready {
+					ready[m.node]++
+				}
+			}
+		}
+		want := readyPods{nodes: int32(len(ready))}
+		for node := range all {
+			want.surplus += max(0, ready[node]-1)
+			if all[node] > 1 {
+				want.starting += all[node] - ready[node]
+			}
+			if !exists[node] {
+				want.stranded += ready[node]
 			}
 		}
 		got, _ := c.cached("agent")
-		require.Equal(t, readyPods{nodes: int32(nodes.Len()), surplus: int32(ready - nodes.Len())}, got, "step %d", step)
+		require.Equal(t, want, got, "step %d", step)
 	}
 
 	for _, pod := range pods {
@@ -71,8 +87,27 @@ func TestCensusSeesASecondReadyPodBeforeItsInformerDoes(t *testing.T) {
 
 	ready, err := c.current(t.Context(), "", "agent")
 	require.NoError(t, err)
-	assert.Equal(t, readyPods{nodes: 1, surplus: 1}, ready)
+	assert.Equal(t, readyPods{nodes: 1, surplus: 1, starting: 1}, ready)
 	assert.Len(t, server.Actions(), 2, "only the pods that are not ready and share a node are read")
+}
+
+// The disruption controller has seen every surge pod become ready, and the informer has seen none.
+func TestCountIncludesEverySurgePodThatMayBeReady(t *testing.T) {
+	for _, nodes := range []int32{maxRecheckedPods, maxRecheckedPods + 1, 100} {
+		c, server := emptyCensus(), fake.NewClientset()
+		c.client = server.CoreV1()
+		for i := range nodes {
+			node := fmt.Sprint("node-", i)
+			c.nodes.Insert(node)
+			c.replace(nil, daemonPod("old-"+node, "agent", node, true))
+			c.replace(nil, daemonPod("new-"+node, "agent", node, false))
+			require.NoError(t, server.Tracker().Add(daemonPod("new-"+node, "agent", node, true)))
+		}
+		ready, err := c.current(t.Context(), "", "agent")
+		require.NoError(t, err)
+		assert.Equal(t, count{2 * nodes, true}, countOf(daemonSet("agent", nodes).Status, ready))
+		assert.LessOrEqual(t, len(server.Actions()), maxRecheckedPods)
+	}
 }
 
 func TestOnlyAPodThatChangesTheCountRefreshesBudgets(t *testing.T) {

@@ -24,14 +24,15 @@ func TestCountOf(t *testing.T) {
 		ready  readyPods
 		want   count
 	}{
-		"no status":                   {appsv1.DaemonSetStatus{}, readyPods{}, count{}},
-		"fits no node":                {appsv1.DaemonSetStatus{ObservedGeneration: 1}, readyPods{}, count{0, true}},
-		"generation not yet handled":  {appsv1.DaemonSetStatus{DesiredNumberScheduled: 3}, readyPods{}, count{3, true}},
-		"tainted nodes":               {appsv1.DaemonSetStatus{ObservedGeneration: 1, DesiredNumberScheduled: 2, NumberMisscheduled: 2}, readyPods{nodes: 4}, count{4, true}},
-		"two ready pods on a node":    {appsv1.DaemonSetStatus{DesiredNumberScheduled: 3}, readyPods{nodes: 3, surplus: 1}, count{4, true}},
-		"two on one, none on another": {appsv1.DaemonSetStatus{DesiredNumberScheduled: 3}, readyPods{nodes: 2, surplus: 1}, count{4, true}},
-		"a pod on a deleted node":     {appsv1.DaemonSetStatus{DesiredNumberScheduled: 3}, readyPods{nodes: 4}, count{4, true}},
-		"overflow":                    {appsv1.DaemonSetStatus{DesiredNumberScheduled: math.MaxInt32, NumberMisscheduled: 1}, readyPods{surplus: 1}, count{math.MaxInt32, true}},
+		"no status":                    {appsv1.DaemonSetStatus{}, readyPods{}, count{}},
+		"fits no node":                 {appsv1.DaemonSetStatus{ObservedGeneration: 1}, readyPods{}, count{0, true}},
+		"generation not yet handled":   {appsv1.DaemonSetStatus{DesiredNumberScheduled: 3}, readyPods{}, count{3, true}},
+		"tainted nodes":                {appsv1.DaemonSetStatus{ObservedGeneration: 1, DesiredNumberScheduled: 2, NumberMisscheduled: 2}, readyPods{nodes: 4}, count{4, true}},
+		"two ready pods on a node":     {appsv1.DaemonSetStatus{DesiredNumberScheduled: 3}, readyPods{nodes: 3, surplus: 1}, count{4, true}},
+		"two on one, none on another":  {appsv1.DaemonSetStatus{DesiredNumberScheduled: 3}, readyPods{nodes: 2, surplus: 1}, count{4, true}},
+		"a node not yet in the status": {appsv1.DaemonSetStatus{DesiredNumberScheduled: 3}, readyPods{nodes: 4}, count{4, true}},
+		"a pod on a deleted node":      {appsv1.DaemonSetStatus{DesiredNumberScheduled: 3}, readyPods{nodes: 4, stranded: 1}, count{4, false}},
+		"overflow":                     {appsv1.DaemonSetStatus{DesiredNumberScheduled: math.MaxInt32, NumberMisscheduled: 1}, readyPods{surplus: 1}, count{math.MaxInt32, true}},
 	} {
 		assert.Equal(t, tc.want, countOf(tc.status, tc.ready), name)
 	}

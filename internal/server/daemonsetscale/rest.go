@@ -63,8 +63,11 @@ func scaleOf(ds *apps.DaemonSet, ready readyPods) (*autoscaling.Scale, error) {
 		return nil, err
 	}
 	count := countOf(status, ready)
-	if !count.known {
-		return nil, errNoStatus(ds.Name)
+	switch {
+	case ready.stranded > 0:
+		return nil, errUnknownSize(ds.Name, "has a ready pod on a Node that was deleted, so its size is unknown; try again once that pod has been collected")
+	case !count.known:
+		return nil, errUnknownSize(ds.Name, "has no status yet, so its size is unknown; try again once the DaemonSet controller has seen it")
 	}
 	selector, err := metav1.LabelSelectorAsSelector(ds.Spec.Selector)
 	if err != nil {
@@ -86,12 +89,11 @@ func scaleOf(ds *apps.DaemonSet, ready readyPods) (*autoscaling.Scale, error) {
 	}, nil
 }
 
-// errNoStatus makes a budget refuse all evictions. A replica count of 0 would let it allow too many, and
+// errUnknownSize makes a budget refuse all evictions. A replica count of 0 would let it allow too many, and
 // a 404 would say that the DaemonSet is gone. The error has no Retry-After, because client-go would then
 // wait and retry ten times, which holds up the disruption controller's other budgets.
-func errNoStatus(name string) error {
-	err := apierrors.NewServiceUnavailable(describe(name) +
-		" has no status yet, so its size is unknown; try again once the DaemonSet controller has seen it")
+func errUnknownSize(name, why string) error {
+	err := apierrors.NewServiceUnavailable(describe(name) + " " + why)
 	err.ErrStatus.Details = details(name)
 	return err
 }

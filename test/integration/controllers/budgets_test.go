@@ -34,7 +34,6 @@ func TestBudgetsAllowExactlyTheRightEvictions(t *testing.T) {
 			then: func(s *site) { s.removeNode(4) },
 			want: outcome{expected: 3, healthy: 3, allowed: [...]int32{2, 1, 1, 1}},
 		},
-		{name: "node deleted under its pod", then: deleteNodeUnderItsPod, want: fourReady},
 		{
 			name: "node removed that had no pod",
 			then: func(s *site) {
@@ -105,6 +104,28 @@ func TestBudgetFailsSafeWhileADaemonSetHasNoStatus(t *testing.T) {
 	s.awaitOutcome(withDeployment)
 }
 
+// The pod of a deleted Node stays ready for a while. It must not stand in for the pod that another node lacks.
+func TestBudgetFailsSafeWhileADeletedNodeHasAReadyPod(t *testing.T) {
+	t.Parallel()
+	s := newSite(t, cluster.Get(t).Config)
+	s.populate()
+	s.blockNewPods()
+	s.addNode(5)
+	s.awaitOutcome(fifthBlocked)
+
+	s.deleteNode(4)
+	for _, f := range forms {
+		s.awaitDaemonSet(f.name, 4, 0, 3)
+	}
+	framework.Eventually(t, func(c *assert.CollectT) { s.checkFailed(c, "has a ready pod on a Node that was deleted") })
+	for _, f := range countingForms {
+		assert.Zero(t, s.evictAll(f, false), "evictions under %s", f.name)
+	}
+
+	s.collectPods(4)
+	s.awaitOutcome(outcome{expected: 4, healthy: 3, allowed: [...]int32{2, 1, 0, 1}})
+}
+
 func (s *site) addDeployments() {
 	s.t.Helper()
 	for _, f := range forms {
@@ -120,15 +141,6 @@ func taintTwoNodes(s *site) {
 	for _, f := range forms {
 		s.awaitDaemonSet(f.name, 2, 2, 2)
 		// The count stays 4, so nothing else would make the disruption controller read it again.
-		s.dropBudgetStatus(f)
-	}
-}
-
-// deleteNodeUnderItsPod leaves all four pods ready, while the DaemonSet's status counts only three.
-func deleteNodeUnderItsPod(s *site) {
-	s.deleteNode(4)
-	for _, f := range forms {
-		s.awaitDaemonSet(f.name, 3, 0, 3)
 		s.dropBudgetStatus(f)
 	}
 }

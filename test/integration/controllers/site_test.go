@@ -80,10 +80,16 @@ func (s *site) deleteNode(number int) {
 	require.NoError(s.t, s.client.CoreV1().Nodes().Delete(s.t.Context(), s.node(number), metav1.DeleteOptions{}))
 }
 
-// removeNode deletes the node and then its pods, as the pod garbage collector would a minute later.
+// removeNode deletes the node and then its pods.
 func (s *site) removeNode(number int) {
 	s.t.Helper()
 	s.deleteNode(number)
+	s.collectPods(number)
+}
+
+// collectPods deletes the pods of a deleted node, as the pod garbage collector would a minute later.
+func (s *site) collectPods(number int) {
+	s.t.Helper()
 	require.NoError(s.t, s.client.CoreV1().Pods(s.namespace).DeleteCollection(s.t.Context(),
 		metav1.DeleteOptions{GracePeriodSeconds: ptr.To[int64](0)}, metav1.ListOptions{FieldSelector: "spec.nodeName=" + s.node(number)}))
 }
