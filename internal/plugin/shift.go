@@ -78,6 +78,7 @@ command to go on, or swap FROM and TO to go back.
 func (o *shiftOptions) Complete(cmd *cobra.Command, args []string) error {
 	o.args = args
 	o.rollover.Strategy = rollover.Strategy(o.strategy.value)
+	o.rollover.TrustStatus = o.waiting.trustStatus
 	changed := cmd.Flags().Changed
 	if changed("replicas") {
 		o.rollover.Replicas = &o.replicas
@@ -178,7 +179,7 @@ func (o *shiftOptions) plan(ctx context.Context, from, to *target) (*rollover.Pl
 	}
 	plan, err := rollover.NewPlan(ctx, from.Workload, to.Workload, o.rollover)
 	if cannotTell, ok := errors.AsType[*scaling.CannotTellError](err); ok && cannotTell.Goal != scaling.Counted {
-		return nil, fmt.Errorf("%w (--count-only goes ahead without)", err)
+		return nil, fmt.Errorf("%w (--trust-status goes by what the status shows, and --count-only by the count alone)", err)
 	}
 	return plan, err
 }

@@ -16,11 +16,13 @@ import (
 type waitFlags struct {
 	timeout       time.Duration
 	failOnBlocker bool
+	trustStatus   bool
 }
 
 func (w *waitFlags) addFlags(cmd *cobra.Command, timeout time.Duration) {
 	cmd.Flags().DurationVar(&w.timeout, "timeout", timeout, "How long to wait for all workloads together, such as 90s. 0 means no limit.")
 	cmd.Flags().BoolVar(&w.failOnBlocker, "fail-on-blocker", false, "Stop waiting when a pod cannot be created, scheduled or started.")
+	cmd.Flags().BoolVar(&w.trustStatus, "trust-status", false, "Believe a workload's status if you may not list its pods. The wait can then end too soon.")
 }
 
 func (w *waitFlags) validate() error {
@@ -59,11 +61,12 @@ func (o *countOptions) waitForAll(ctx context.Context, targets []*target, result
 
 // waitFor waits for the goals of --for, and fails if the workload does not show whether they are met.
 // Without that flag it waits for all goals, and drops with a warning those that the workload cannot show.
-// It never drops the goal that the replicas are counted.
+// It also believes, with a warning, a status that it may not check. It never drops the goal that the replicas are counted.
 func (o *countOptions) waitFor(ctx context.Context, t *target, r *countResult) {
 	opts := scaling.WaitOptions{
 		Goal:          o.goal,
 		FailOnBlocker: o.waiting.failOnBlocker,
+		TrustStatus:   o.waiting.trustStatus || o.goal == 0,
 		Progress:      func(s scaling.Status) { o.showProgress(t, s) },
 	}
 	if o.goal == 0 {
@@ -79,6 +82,9 @@ func (o *countOptions) waitFor(ctx context.Context, t *target, r *countResult) {
 		o.warnf("%v", t.explain(r.err))
 		opts.Goal &^= cannotTell.Goal
 	}
+	if last.Unverified && !opts.TrustStatus && is[*scaling.CannotTellError](r.err) {
+		r.err = fmt.Errorf("%w (--trust-status goes by the status alone)", r.err)
+	}
 	o.endProgress(t.String())
 	r.Status = statusOf(last)
 	if r.err == nil {
@@ -88,12 +94,13 @@ func (o *countOptions) waitFor(ctx context.Context, t *target, r *countResult) {
 
 // status is a scaling.Status in JSON and YAML. A number that is not known is null.
 type status struct {
-	Desired   int32    `json:"desired"`
-	Counted   *int32   `json:"counted"`
-	Available *int32   `json:"available"`
-	OldPods   *int32   `json:"oldPods"`
-	Observed  bool     `json:"observed"`
-	Blocker   *blocker `json:"blocker,omitempty"`
+	Desired    int32    `json:"desired"`
+	Counted    *int32   `json:"counted"`
+	Available  *int32   `json:"available"`
+	OldPods    *int32   `json:"oldPods"`
+	Observed   bool     `json:"observed"`
+	Unverified bool     `json:"unverified,omitempty"`
+	Blocker    *blocker `json:"blocker,omitempty"`
 }
 
 type blocker struct {
@@ -106,7 +113,7 @@ func statusOf(s scaling.Status) *status {
 	if s == (scaling.Status{}) {
 		return nil
 	}
-	out := &status{Desired: s.Desired, Counted: known(s.Counted), Available: known(s.Available), OldPods: known(s.OldPods), Observed: !s.Stale}
+	out := &status{Desired: s.Desired, Counted: known(s.Counted), Available: known(s.Available), OldPods: known(s.OldPods), Observed: !s.Stale, Unverified: s.Unverified}
 	if s.Blocker.Reason != "" {
 		out.Blocker = &blocker{Reason: s.Blocker.Reason, Message: s.Blocker.Message}
 	}

@@ -27,9 +27,8 @@ type Options struct {
 	// Replicas is the replica count that the new workload ends with. It defaults to the total that an
 	// interrupted run recorded, or else to the sum of the two workloads' replica counts.
 	Replicas *int32
-	// MaxSurge is how many pods may exist in addition to Replicas. That includes terminating pods, if
-	// the caller can see them. A percentage is rounded up. It defaults to 25%, and applies only to
-	// Rolling.
+	// MaxSurge is how many pods may exist in addition to Replicas. That includes terminating pods.
+	// A percentage is rounded up. It defaults to 25%, and applies only to Rolling.
 	MaxSurge *intstr.IntOrString
 	// MaxUnavailable is how many of Replicas may be unavailable. A percentage is rounded down. It
 	// defaults to 25%, and applies only to Rolling.
@@ -38,6 +37,9 @@ type Options struct {
 	// not until pods are available or gone. It is for kinds that report nothing else, and it gives up
 	// the guarantees of both strategies.
 	CountOnly bool
+	// TrustStatus goes ahead where the pods cannot be seen, and believes the workloads' statuses. A step can
+	// then end too soon, and MaxSurge does not cover terminating pods that the old workload does not report.
+	TrustStatus bool
 }
 
 // Step scales one workload and waits. If From equals To, it only waits.
@@ -58,7 +60,8 @@ type Plan struct {
 	old, next side
 	// explicit is true if the caller stated the total. An interrupted run can then resume without a
 	// record of it.
-	explicit bool
+	explicit    bool
+	trustStatus bool
 }
 
 // side is one of the two workloads, as the plan found it.
@@ -77,7 +80,7 @@ func NewPlan(ctx context.Context, from, to *scaling.Workload, opts Options) (*Pl
 	if err := opts.Validate(); err != nil {
 		return nil, err
 	}
-	p := &Plan{explicit: opts.Replicas != nil}
+	p := &Plan{explicit: opts.Replicas != nil, trustStatus: opts.TrustStatus}
 	var err error
 	if p.old, err = readSide(ctx, from, p.explicit); err != nil {
 		return nil, err
@@ -161,10 +164,17 @@ func (p *Plan) chooseGoals(opts Options) error {
 		return cannotTell(p.next, scaling.Available)
 	}
 	p.next.goal = scaling.Available
+	// A workload that reports no replica count is empty here, and has no pod that could exceed MaxSurge.
 	if p.old.status.OldPods != scaling.Unknown {
 		p.old.goal = scaling.OldPodsGone
-	} else if opts.Strategy == Recreate {
+	} else if opts.Strategy == Recreate || (!opts.TrustStatus && p.old.status.Counted != scaling.Unknown) {
 		return cannotTell(p.old, scaling.OldPodsGone)
+	}
+	for _, s := range []side{p.old, p.next} {
+		if s.status.Unverified && !opts.TrustStatus {
+			return &scaling.CannotTellError{Workload: s.String(), Goal: s.goal,
+				Why: "a status can miss pods, and checking them takes the right to list pods; nothing was changed"}
+		}
 	}
 	return nil
 }

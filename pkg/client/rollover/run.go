@@ -102,7 +102,7 @@ func (p *Plan) take(ctx context.Context, step Step, opts RunOptions) error {
 	if opts.DryRun != scaling.DryRunNone {
 		return nil
 	}
-	wait := scaling.WaitOptions{Goal: step.Goal, FailOnBlocker: opts.FailOnBlocker, PollInterval: opts.PollInterval}
+	wait := scaling.WaitOptions{Goal: step.Goal, TrustStatus: p.trustStatus, FailOnBlocker: opts.FailOnBlocker, PollInterval: opts.PollInterval}
 	if opts.Progress != nil {
 		wait.Progress = func(status scaling.Status) { opts.Progress(step, status) }
 	}

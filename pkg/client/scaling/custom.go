@@ -26,17 +26,17 @@ func (s *observation) addCustomStatus(from *snapshot) {
 	// availableReplicas is a part of status.replicas. The scale subresource may count something else: the
 	// Prometheus operator's counts shards, each of which has spec.replicas pods.
 	total := integer(s.object, "status", "replicas")
-	scalesReplicas := slices.Equal(s.kind.replicasPath(), []string{"spec", "replicas"}) ||
+	s.scalesReplicas = slices.Equal(s.kind.replicasPath(), []string{"spec", "replicas"}) ||
 		s.kind.scalePaths().StatusReplicasPath == ".status.replicas"
 	switch {
 	case s.Counted == Unknown:
 	case total != Unknown && total != s.Counted && from.consistent():
 		s.Pods, s.manyPodsPerReplica = total, true
-	case total == Unknown && !scalesReplicas && s.kind.definition != nil && integer(s.object, "spec", "replicas") > 1:
+	case total == Unknown && !s.scalesReplicas && s.kind.definition != nil && integer(s.object, "spec", "replicas") > 1:
 		s.manyPodsPerReplica = true
 	}
 	// More available pods than replicas can also mean that one field was updated before the other.
-	if s.manyPodsPerReplica || (!scalesReplicas && s.Counted != Unknown && s.reportedAvailable > s.Counted) {
+	if s.manyPodsPerReplica || (!s.scalesReplicas && s.Counted != Unknown && s.reportedAvailable > s.Counted) {
 		s.doubt = fmt.Sprintf("/scale counts %d replicas, which are not the pods that its status counts", s.Counted)
 	}
 	if s.doubt = cmp.Or(s.Warning, s.doubt); s.doubt == "" {
@@ -47,6 +47,11 @@ func (s *observation) addCustomStatus(from *snapshot) {
 // correctCustom combines a custom resource's status with the pods that its selector finds.
 func (s *observation) correctCustom() {
 	running, ready := int32(len(s.pods.running)), s.pods.ready()
+	// status.replicas may also include pods that are no replicas, such as the preview of a blue-green Rollout.
+	// The selector leaves those out, and finds one pod for each replica.
+	if s.Pods > s.Counted && running <= s.Counted && (s.scalesReplicas || running+s.pods.companions >= s.Pods) {
+		s.Pods, s.manyPodsPerReplica = 0, false
+	}
 	excess := s.surplus(running)
 	if s.manyPodsPerReplica && s.Desired > 0 {
 		s.Pods = cmp.Or(s.Pods, running)
@@ -54,6 +59,9 @@ func (s *observation) correctCustom() {
 		s.Pods += excess
 	}
 	s.OldPods = max(s.surplus(s.Counted), int32(len(s.pods.leaving))+excess)
+	if s.OldPods == 0 && s.pods.incomplete {
+		s.OldPods = Unknown
+	}
 
 	// Some kinds select other objects than pods, as Cluster API's select Machines. So a selector that finds no pod
 	// at all does not contradict the status.

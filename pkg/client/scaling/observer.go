@@ -4,7 +4,9 @@ import (
 	"context"
 
 	appsv1 "k8s.io/api/apps/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/types"
 )
 
 // Status reads the workload's state once, and checks it against the pods if the caller may list them. It does not
@@ -28,7 +30,9 @@ type observer struct {
 	// counted records that a controller was seen to report a replica count.
 	counted bool
 
-	podsDenied, replicaSetsDenied, eventsDenied bool
+	podsDenied, replicaSetsDenied, eventsDenied, controllersDenied bool
+	// parents caches the controller of each StatefulSet and ReplicaSet that was read, by that object's UID.
+	parents map[types.UID]*metav1.OwnerReference
 	// oldEvents maps the name of each event that the first list returned to its resourceVersion.
 	oldEvents map[string]string
 	// sawCreateError records that the previous search for a blocker found a ReplicaSetCreateError.
@@ -51,6 +55,8 @@ type observation struct {
 	doubt string
 	// manyPodsPerReplica is true if the replica count is known to be in another unit than pods.
 	manyPodsPerReplica bool
+	// scalesReplicas is true if the replica count is known to be spec.replicas, or to be reported in status.replicas.
+	scalesReplicas bool
 
 	// listed is true once the next two fields have been read, as far as the caller may. Otherwise they are nil.
 	listed      bool
@@ -114,7 +120,12 @@ func (o *observer) checkPods(ctx context.Context, seen *observation) error {
 	if err := o.list(ctx, seen); err != nil {
 		return err
 	}
-	seen.checked = true
+	seen.checked, seen.Unverified = true, o.podsDenied
+	if o.podsDenied {
+		seen.warn("without the right to list pods the status cannot be checked, so the wait may end too soon")
+	} else if o.replicaSetsDenied {
+		seen.warn("without the right to list replicasets the wait cannot see pods that are yet to be created, so it may end too soon")
+	}
 	seen.Stale = seen.Stale || seen.replicaSetIsBehind()
 	switch {
 	case seen.pods != nil && seen.kind.custom():
@@ -141,8 +152,18 @@ func (o *observer) list(ctx context.Context, seen *observation) (err error) {
 		}
 	}
 	seen.pods, err = o.listPods(ctx, seen)
+	if err == nil && seen.pods != nil && seen.kind.custom() {
+		err = o.addCompanions(ctx, seen)
+	}
 	seen.listed = err == nil
 	return err
+}
+
+func (s *observation) warn(warning string) {
+	if s.Warning != "" {
+		s.Warning += "; "
+	}
+	s.Warning += warning
 }
 
 // surplus returns by how much count exceeds the desired replica count.

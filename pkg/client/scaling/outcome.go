@@ -87,6 +87,8 @@ func (w *waiter) cannotTell() error {
 	switch {
 	case w.last.Counted == Unknown:
 		err.Goal, err.Why = Counted, "its status reports no replica count; is its controller running?"
+	case err.Goal == OldPodsGone && w.controllersDenied:
+		err.Why = "pods outside its selector may be its own, and finding that out takes the right to get statefulsets and replicasets"
 	case w.objectDenied:
 		err.Why = fmt.Sprintf("/scale does not say; that takes the right to get %s, or to list pods", w.last.kind.resource.GroupResource())
 	case w.last.doubt != "" && w.podsDenied:

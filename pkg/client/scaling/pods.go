@@ -13,10 +13,12 @@ import (
 // podSet holds the pods of a workload whose containers may still run.
 type podSet struct {
 	running []corev1.Pod
-	// leaving holds the pods that are terminating, and those that the garbage collector is about to delete.
+	// leaving holds the pods that are terminating, and those that are left over from a deleted owner or replica.
 	leaving []corev1.Pod
-	// incomplete is true if the selector found more pods, which may or may not be the workload's.
+	// incomplete is true if there are more pods, which may or may not be the workload's.
 	incomplete bool
+	// companions counts the workload's pods that its selector leaves out, and that are to stay.
+	companions int32
 }
 
 // relation says what a pod that matches a workload's selector is to that workload. Selectors may overlap, as those
@@ -26,9 +28,9 @@ type relation int
 const (
 	foreign relation = iota
 	member
-	// leftOver is a pod of a Deployment whose ReplicaSet has been deleted.
+	// leftOver is a pod whose owner has been deleted, such as a Deployment's ReplicaSet.
 	leftOver
-	// unclear is a pod whose relation to a Deployment only its ReplicaSet could show, which the caller may not list.
+	// unclear is a pod whose relation only its controller could show, which the caller may not read.
 	unclear
 )
 
@@ -47,7 +49,7 @@ func (o *observer) listPods(ctx context.Context, seen *observation) (*podSet, er
 	pods := &podSet{}
 	for _, pod := range list.Items {
 		switch relation := o.relationOf(seen, &pod); {
-		case relation == foreign, pod.Status.Phase == corev1.PodSucceeded, pod.Status.Phase == corev1.PodFailed:
+		case relation == foreign, finished(&pod):
 		case relation == unclear:
 			pods.incomplete = true
 		case relation == leftOver, pod.DeletionTimestamp != nil:
@@ -104,6 +106,9 @@ func (p *podSet) blocker(goal Goal) Blocker {
 		}
 	}
 	if slow.Reason == "" && len(p.leaving) > 0 {
+		if p.leaving[0].DeletionTimestamp == nil {
+			return Blocker{Reason: "Terminating", Message: fmt.Sprintf("pod %s has not been deleted yet", p.leaving[0].Name)}
+		}
 		return Blocker{Reason: "Terminating", Message: fmt.Sprintf("pod %s is terminating", p.leaving[0].Name)}
 	}
 	return slow
@@ -125,6 +130,11 @@ func podFailure(pod *corev1.Pod) Blocker {
 		}
 	}
 	return Blocker{}
+}
+
+// finished reports whether the pod's containers have stopped for good.
+func finished(pod *corev1.Pod) bool {
+	return pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed
 }
 
 func isReady(pod *corev1.Pod) bool {

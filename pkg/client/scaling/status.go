@@ -60,6 +60,9 @@ type Status struct {
 	Stale bool
 	// Blocker is what holds a wait up. Its Reason is empty if no cause is known.
 	Blocker Blocker
+	// Unverified is true if the caller may not list pods, so that the numbers are only what the workload
+	// reports. A report can miss pods.
+	Unverified bool
 	// Warning says, for people, which part of the workload's status cannot be relied on. It is usually empty.
 	Warning string
 }

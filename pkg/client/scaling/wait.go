@@ -21,6 +21,9 @@ type WaitOptions struct {
 	Goal Goal
 	// FailOnBlocker ends the wait with a [BlockedError] at the first [Blocker] that is a Failure.
 	FailOnBlocker bool
+	// TrustStatus lets the goals Available and OldPodsGone be met by the workload's status alone, if the caller
+	// may not list pods. The wait can then end too soon. By default it ends with a [CannotTellError] instead.
+	TrustStatus bool
 	// Progress is called, on the caller's goroutine, with the first status and each one that differs.
 	Progress func(Status)
 	// PollInterval is the time between reads of what cannot be watched. It defaults to one second.
@@ -32,8 +35,8 @@ type WaitOptions struct {
 }
 
 // Wait follows a change until its goal is met, and returns the last status that it read. Before it reports
-// success it checks the status against the pods, if the caller may list them. It goes on through broken watches
-// and restarts of the API server. Only ctx limits how long it waits.
+// success it checks the status against the pods: see [WaitOptions.TrustStatus] for a caller who may not list
+// them. It goes on through broken watches and restarts of the API server. Only ctx limits how long it waits.
 func (w *Workload) Wait(ctx context.Context, change Change, opts WaitOptions) (Status, error) {
 	opts.Goal = cmp.Or(opts.Goal, Counted)
 	opts.PollInterval = cmp.Or(opts.PollInterval, defaultPollInterval)
@@ -121,6 +124,9 @@ func (w *waiter) check(ctx context.Context) (done bool, err error) {
 	}
 	w.report(seen)
 	switch {
+	case done && seen.Unverified && w.goal != Counted && !w.opts.TrustStatus:
+		return false, &CannotTellError{Workload: w.String(), Goal: w.goal &^ Counted,
+			Why: "its status says so, but a status can miss pods, and checking them takes the right to list pods"}
 	case done:
 		return true, nil
 	case w.opts.FailOnBlocker && seen.Blocker.Failure:

@@ -108,7 +108,15 @@ func TestTerminatingPodIsNotAvailable(t *testing.T) {
 		}
 		s.AnnotatePods(testenv.TerminationDelayAnnotation, "")
 		await(s, admin, one, settled)
-		await(s, noPods, one, settled)
+
+		// The status is all that this caller can see, so it counts only if the caller says so.
+		opts := scaling.WaitOptions{Goal: settled, PollInterval: poll}
+		_, err := noPods.Wait(s.Ctx, one, opts)
+		assert.Contains(t, requireErrorAs[*scaling.CannotTellError](t, err).Why, "the right to list pods")
+		opts.TrustStatus = true
+		status, err := noPods.Wait(s.Ctx, one, opts)
+		require.NoError(t, err)
+		assert.True(t, status.Unverified)
 	})
 }
 

@@ -171,3 +171,21 @@ func TestRolloverChangesNothingThatItCouldNotFinish(t *testing.T) {
 	require.NoError(t, p.run(p.Ctx, user, rollover.Options{Strategy: rollover.Recreate, Replicas: new(int32(2))}), "a stated total needs no record")
 	p.requireCounts(0, 2)
 }
+
+// A ReplicationController does not report its terminating pods, and a Deployment's report can miss some.
+func TestRollingWithoutTheRightToListPods(t *testing.T) {
+	t.Parallel()
+	for _, kind := range []fixture.Kind{fixture.ReplicationController, fixture.Deployment} {
+		t.Run(kind.Name, func(t *testing.T) {
+			p, resource := newPair(fixture.New(t, fixture.Either), kind, kind), kind.Resource().Resource
+			user := p.User("deployer", fixture.Right{Verbs: "get,patch", Resource: resource}, fixture.Right{Verbs: "get,update", Resource: resource + "/scale"})
+			opts := rolling(total, 0)
+			assert.Equal(t, scaling.OldPodsGone, requireErrorAs[*scaling.CannotTellError](t, p.run(p.Ctx, user, opts)).Goal)
+			p.requireCounts(total, 0)
+
+			opts.TrustStatus = true
+			require.NoError(t, p.run(p.Ctx, user, opts))
+			p.requireCounts(0, total)
+		})
+	}
+}

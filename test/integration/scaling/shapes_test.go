@@ -2,9 +2,12 @@ package scaling
 
 import (
 	"fmt"
+	"slices"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/rest"
 
 	"github.com/truescale/truescale/pkg/client/scaling"
@@ -105,4 +108,69 @@ func TestSelectorOfOtherObjectsThanPods(t *testing.T) {
 	s.Apply(fixture.Widget.Manifest("web", 2))
 	s.Report(fixture.Widget, "web", `{"size":2,"readyReplicas":2,"selector":"pool=web"}`)
 	assert.Equal(t, "2 of 2 replicas available", await(s, find(s, fixture.Widget, "web"), scaling.Change{To: 2}, settled).String())
+}
+
+// ownedBy makes owner the controller of o.
+func ownedBy(o, owner fixture.Object) fixture.Object {
+	o.SetOwnerReferences([]metav1.OwnerReference{*metav1.NewControllerRef(owner, owner.GroupVersionKind())})
+	return o
+}
+
+// partOfWeb returns a workload whose pods have the labels app=web and part=name.
+func partOfWeb(k fixture.Kind, name string, replicas int) fixture.Object {
+	labels := map[string]any{"app": "web", "part": name}
+	return k.Manifest(name, replicas).With(labels, "spec", "selector", "matchLabels").With(labels, "spec", "template", "metadata", "labels")
+}
+
+// /scale and the selector cover the active pods, and status.replicas includes the preview.
+func TestBlueGreenWithAPreview(t *testing.T) {
+	s := fixture.New(t, fixture.Either)
+	// A second field with the same number keeps a caller who may not read the CRD from finding the count.
+	s.Apply(rollout.Manifest("web", 2).With(int64(2), "spec", "revisionHistoryLimit"))
+	web, two := s.Get(rollout, "web"), scaling.Change{To: 2}
+	s.Start(ownedBy(partOfWeb(fixture.ReplicaSet, "preview", 2), web))
+	s.Apply(ownedBy(partOfWeb(fixture.ReplicaSet, "active", 2), web).WithPodAnnotation(testenv.HoldUnreadyAnnotation, "true"))
+	awaitPods(s, census{next: 4, available: 2, nextAvailable: 2})
+	s.Report(rollout, "web", `{"HPAReplicas":2,"replicas":4,"availableReplicas":2,"observedGeneration":"1","selector":"app=web,part=active"}`)
+	callers := []*scaling.Workload{find(s, rollout, "web"), findAs(s, s.User("dev", fixture.Right{Verbs: "get,list", Resource: "*"}), rollout, "web")}
+	for _, w := range callers {
+		require.Regexp(t, `^0 of 2 replicas available: pod active-`, firstStatus(s, w, two, settled).String())
+	}
+	s.AnnotatePods(testenv.HoldUnreadyAnnotation, "")
+	for _, w := range callers {
+		assert.Equal(t, "2 of 2 replicas available", await(s, w, two, settled).String())
+	}
+}
+
+// As in a LeaderWorkerSet, the selector covers only the leaders, and each leader pod owns a StatefulSet of workers.
+func TestWorkersOutsideTheSelector(t *testing.T) {
+	s := fixture.New(t, fixture.Either)
+	set := fixture.StatefulSet
+	s.Apply(fixture.Widget.Manifest("web", 2))
+	s.Start(ownedBy(partOfWeb(set, "leader", 2), s.Get(fixture.Widget, "web")))
+	s.Start(partOfWeb(set, "unrelated", 1))
+	for _, leader := range []string{"leader-0", "leader-1"} {
+		s.Start(ownedBy(partOfWeb(set, leader, 1), s.Get(fixture.Pod, leader)).WithPodAnnotation(testenv.TerminationDelayAnnotation, "1h"))
+	}
+	s.Report(fixture.Widget, "web", `{"size":2,"readyReplicas":2,"selector":"app=web,part=leader"}`)
+	w := find(s, fixture.Widget, "web")
+	await(s, w, scaling.Change{To: 2}, settled)
+
+	onlyPods := s.User("dev", fixture.Right{Verbs: "get", Resource: "widgets/scale"}, fixture.Right{Verbs: "list", Resource: "pods"})
+	_, err := findAs(s, onlyPods, fixture.Widget, "web").Wait(s.Ctx, scaling.Change{To: 2}, scaling.WaitOptions{Goal: scaling.OldPodsGone})
+	assert.Contains(t, requireErrorAs[*scaling.CannotTellError](t, err).Why, "the right to get statefulsets")
+
+	for _, replicas := range []int{1, 0} {
+		change, leader := scale(s, w, int32(replicas)), fmt.Sprint("leader-", replicas)
+		s.ScaleAs(set, "leader", "operator", replicas)
+		s.Await("the leader to go", func() bool { return !slices.Contains(s.UnfinishedPods(), leader) })
+		s.Report(fixture.Widget, "web", fmt.Sprintf(`{"size":%d,"readyReplicas":%[1]d}`, replicas))
+		status := firstStatus(s, w, change, scaling.OldPodsGone)
+		assert.EqualValues(t, 1, status.OldPods)
+		assert.Contains(t, status.Blocker.Message, "pod "+leader+"-0 ")
+
+		s.Patch(fixture.Pod, leader+"-0", "test", `{"metadata":{"annotations":null}}`)
+		await(s, w, change, scaling.OldPodsGone)
+		assert.NotContains(t, s.UnfinishedPods(), leader+"-0")
+	}
 }

@@ -185,7 +185,10 @@ func TestWithRightsOnScaleAlone(t *testing.T) {
 			change := scale(s, w, int32(i+1))
 			status, err := w.Wait(s.Ctx, change, scaling.WaitOptions{PollInterval: poll})
 			require.NoError(t, err)
-			assert.Equal(t, scaling.Status{UID: change.UID, Desired: change.To, Counted: change.To, Available: scaling.Unknown, OldPods: scaling.Unknown}, status)
+			assert.Equal(t, scaling.Status{
+				UID: change.UID, Desired: change.To, Counted: change.To, Available: scaling.Unknown, OldPods: scaling.Unknown,
+				Unverified: true, Warning: "without the right to list pods the status cannot be checked, so the wait may end too soon",
+			}, status)
 
 			_, err = w.Wait(s.Ctx, change, scaling.WaitOptions{Goal: settled})
 			assert.Equal(t, settled, requireErrorAs[*scaling.CannotTellError](t, err).Goal)

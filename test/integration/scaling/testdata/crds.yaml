@@ -119,6 +119,7 @@ spec:
             type: object
             properties:
               replicas: {type: integer}
+              revisionHistoryLimit: {type: integer}
               colour: {type: string}
           status:
             type: object
