@@ -82,7 +82,8 @@ func (o *countOptions) waitFor(ctx context.Context, t *target, r *countResult) {
 		o.warnf("%v", t.explain(r.err))
 		opts.Goal &^= cannotTell.Goal
 	}
-	if last.Unverified && !opts.TrustStatus && is[*scaling.CannotTellError](r.err) {
+	shown := (o.goal&scaling.Available == 0 || last.Available != scaling.Unknown) && (o.goal&scaling.OldPodsGone == 0 || last.OldPods != scaling.Unknown)
+	if shown && last.Unverified && !opts.TrustStatus && is[*scaling.CannotTellError](r.err) {
 		r.err = fmt.Errorf("%w (--trust-status goes by the status alone)", r.err)
 	}
 	o.endProgress(t.String())

@@ -127,3 +127,16 @@ func TestAWaitSaysWhatItCannotRelyOn(t *testing.T) {
 	stderr := sh.must("replicas set rollout/web 1 --for counted").Stderr
 	assert.Equal(t, 1, strings.Count(stderr, "Warning: rollout.shapes.example.com/web: status.observedGeneration is not"), stderr)
 }
+
+func TestSetWithoutTheRightToListPods(t *testing.T) {
+	sh := newShell(t)
+	sh.Start(fixture.Deployment.Manifest("web", 1))
+	sh.Grant("dev", fixture.Right{Verbs: "get", Resource: "deployments"}, fixture.Right{Verbs: "get", Resource: "deployments/scale"})
+	const set = "replicas set deploy/web 1 --as dev "
+	refused := sh.try(set + "--for available")
+	assert.Equal(t, 8, refused.Code)
+	assert.Contains(t, refused.Stderr, "--trust-status")
+	for _, flags := range []string{"--wait", "--for available --trust-status"} {
+		assert.Contains(t, sh.must(set+flags).Stderr, "the wait may end too soon")
+	}
+}

@@ -29,7 +29,8 @@ func TestControllerHasNotSeenTheChange(t *testing.T) {
 		assert.True(t, firstStatus(s, w, change, scaling.Available).Stale, kind.Name)
 
 		s.Report(kind, "web", `{"observedGeneration":2}`)
-		await(s, w, change, scaling.Available)
+		_, err := w.Wait(s.Ctx, change, scaling.WaitOptions{Goal: scaling.Available, TrustStatus: true, PollInterval: poll})
+		require.NoError(t, err)
 
 		// Missing pods count against the status only if it is from the controller that would have made them.
 		await(s, find(s, kind, "web"), change, scaling.Available)
