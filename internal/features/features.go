@@ -2,6 +2,8 @@
 package features
 
 import (
+	"fmt"
+
 	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
 	utilfeature "k8s.io/apiserver/pkg/util/feature"
 	"k8s.io/component-base/featuregate"
@@ -9,15 +11,15 @@ import (
 
 const (
 	// ScaleFieldManager makes a write to /scale own and conflict on the replica count as a write on
-	// the main resource does, and warns when an apply resets the count.
+	// the main resource does, and lets the label truescale/autoscaler-wins keep a scaler's count.
 	ScaleFieldManager featuregate.Feature = "ScaleFieldManager"
 
 	// ScaleFastPath makes writes to /scale cheaper, with the same results. It has no effect without
 	// ScaleFieldManager.
 	ScaleFastPath featuregate.Feature = "ScaleFastPath"
 
-	// ReplicaOverrideReports reports the writes to a workload that override or reset its replica count, or
-	// that are blocked on it. Unless it is set, it follows ScaleFieldManager.
+	// ReplicaOverrideReports reports the writes to a workload whose replica count is kept, overridden or
+	// reset, or that are blocked on it. Unless it is set, it follows ScaleFieldManager.
 	ReplicaOverrideReports featuregate.Feature = "ReplicaOverrideReports"
 
 	// DaemonSetScale serves a read-only daemonsets/scale, which disruption budgets need.
@@ -27,8 +29,8 @@ const (
 	// take turns instead of retrying against each other.
 	WriteTurns featuregate.Feature = "WriteTurns"
 
-	// KeepAutoscaledReplicas keeps the replica count when its last owner stops applying it and a
-	// HorizontalPodAutoscaler targets the workload.
+	// KeepAutoscaledReplicas keeps a replica count that a write leaves out, where it would be lost. Unless it is
+	// set, it follows ScaleFieldManager.
 	KeepAutoscaledReplicas featuregate.Feature = "KeepAutoscaledReplicas"
 
 	// ScaleParentAdmission lets validating policies and webhooks on a workload judge writes to its
@@ -45,22 +47,31 @@ func init() {
 		ReplicaOverrideReports: {Default: true, PreRelease: featuregate.Beta},
 		DaemonSetScale:         {Default: true, PreRelease: featuregate.Beta},
 		WriteTurns:             {Default: true, PreRelease: featuregate.Beta},
-		KeepAutoscaledReplicas: {Default: false, PreRelease: featuregate.Alpha},
+		KeepAutoscaledReplicas: {Default: true, PreRelease: featuregate.Beta},
 		ScaleParentAdmission:   {Default: false, PreRelease: featuregate.Alpha},
 	}))
 	utilruntime.Must(gates.AddDependencies(map[featuregate.Feature][]featuregate.Feature{
-		KeepAutoscaledReplicas: {ScaleFieldManager},
-		ScaleParentAdmission:   {ScaleFieldManager},
+		ScaleParentAdmission: {ScaleFieldManager},
 	}))
 }
 
-// Complete settles the gate that follows another. Call it once the flags have been parsed.
+// Complete settles the gates that follow ScaleFieldManager. Call it once the flags have been parsed.
 func Complete() error {
 	gates := utilfeature.DefaultMutableFeatureGate
-	if gates.ExplicitlySet(ReplicaOverrideReports) {
-		return nil
+	following := map[string]bool{}
+	for _, gate := range []featuregate.Feature{ReplicaOverrideReports, KeepAutoscaledReplicas} {
+		if !gates.ExplicitlySet(gate) {
+			following[string(gate)] = Enabled(ScaleFieldManager)
+		}
 	}
-	return gates.SetFromMap(map[string]bool{string(ReplicaOverrideReports): Enabled(ScaleFieldManager)})
+	if err := gates.SetFromMap(following); err != nil {
+		return err
+	}
+	// As a declared dependency this would refuse ScaleFieldManager=false on its own, before it is followed.
+	if Enabled(KeepAutoscaledReplicas) && !Enabled(ScaleFieldManager) {
+		return fmt.Errorf("%s is enabled, but depends on features that are disabled: [%s]", KeepAutoscaledReplicas, ScaleFieldManager)
+	}
+	return nil
 }
 
 // Enabled reports whether the gate is on in this process.

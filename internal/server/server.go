@@ -1,49 +1,41 @@
-// Package server builds the stock kube-apiserver and attaches truescale's features to it. Each feature
-// has a folder of its own, and gates.go says which feature gate attaches which. A feature whose gate is
-// off leaves nothing behind in the server.
+// Package server builds the stock kube-apiserver and attaches truescale's features to it. Each feature has a
+// folder of its own, and features.go says which feature gate attaches which. A feature whose gate is off
+// leaves nothing behind in the server.
 package server
 
 import (
-	genericapiserver "k8s.io/apiserver/pkg/server"
-	aggregator "k8s.io/kube-aggregator/pkg/apiserver"
-	"k8s.io/kubernetes/cmd/kube-apiserver/app"
+	"fmt"
+	"slices"
 
+	"k8s.io/apiserver/pkg/admission"
+	aggregator "k8s.io/kube-aggregator/pkg/apiserver"
+	"k8s.io/kubernetes/cmd/kube-apiserver/app/options"
+
+	"github.com/truescale/truescale/internal/features"
 	"github.com/truescale/truescale/internal/server/scale"
-	"github.com/truescale/truescale/internal/server/scale/builtin"
-	"github.com/truescale/truescale/internal/server/scale/crd"
+	"github.com/truescale/truescale/internal/server/stock"
 )
 
-// builder builds a server chain from a configuration. A feature that has work to do both before and
-// after the stock server is built wraps one builder in another.
-type builder func(*app.Config) (*aggregator.APIAggregator, error)
+// NewAdmissionPlugins returns the registry of the stock admission plugins. It is needed before the flags
+// are parsed, so its gate is read only when the plugins are built.
+func NewAdmissionPlugins() *admission.Plugins {
+	return stock.NewAdmissionPlugins(func() bool { return features.Enabled(features.ScaleFieldManager) })
+}
 
-func buildStock(config *app.Config) (*aggregator.APIAggregator, error) {
-	completed, err := config.Complete()
+// New returns the server chain for opts, with every feature whose gate is on.
+func New(opts options.CompletedOptions) (*aggregator.APIAggregator, error) {
+	server, err := stock.NewServer(opts)
 	if err != nil {
 		return nil, err
 	}
-	return app.CreateServerChain(completed)
-}
-
-// withScaleEndpoints puts our /scale endpoints behind the stock routing. So authentication, audit, flow
-// control and authorization come first, and an APIService that shadows a group still gets its requests.
-func withScaleEndpoints(build builder, server *scale.Server, customs *crd.Resources) builder {
-	return func(config *app.Config) (*aggregator.APIAggregator, error) {
-		builtins := builtin.Tap(config.KubeAPIs.ControlPlane.Generic)
-		chain, err := build(config)
-		if err != nil {
-			return nil, err
+	endpoints := &scale.Server{Stock: server}
+	for _, feature := range featureTable {
+		if !slices.ContainsFunc(feature.anyOf, features.Enabled) {
+			continue
 		}
-		kube := chain.GenericAPIServer.NextDelegate().(*genericapiserver.GenericAPIServer)
-
-		filter, err := builtin.NewFilter(server, builtins)
-		if err != nil {
-			return nil, err
+		if err := feature.attach(server, endpoints); err != nil {
+			return nil, fmt.Errorf("attaching %s: %w", feature.anyOf[0], err)
 		}
-		kube.Handler.GoRestfulContainer.Filter(filter)
-
-		// The server for built-in kinds hands every path that it does not know to the one for custom resources.
-		kube.Handler.NonGoRestfulMux.NotFoundHandler(crd.NewHandler(server, customs, kube.NextDelegate().UnprotectedHandler()))
-		return chain, nil
 	}
+	return server.Build()
 }

@@ -15,7 +15,7 @@ import (
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/kubernetes/pkg/apis/autoscaling"
 
-	"github.com/truescale/truescale/internal/server/scale/builtin"
+	"github.com/truescale/truescale/internal/server/stock"
 	"github.com/truescale/truescale/pkg/client/replicacount"
 )
 
@@ -69,7 +69,7 @@ func countOf(ctx context.Context, client kubernetes.Interface, request admission
 	if _, custom := object.(runtime.Unstructured); custom {
 		return customCountOf(ctx, client, request.GetResource())
 	}
-	return builtin.CountOf(request.GetResource()), nil
+	return stock.CountOf(request.GetResource()), nil
 }
 
 func customCountOf(ctx context.Context, client kubernetes.Interface, resource schema.GroupVersionResource) (scalefieldmanager.Count, error) {

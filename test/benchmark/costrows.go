@@ -6,6 +6,8 @@ import (
 	"net/http"
 	"strings"
 
+	"github.com/truescale/truescale/pkg/client/replicacount"
+
 	corev1 "k8s.io/api/core/v1"
 )
 
@@ -19,6 +21,8 @@ var (
 	missedFastPath = target{atMost: 1.25}
 
 	fastPathOff = []string{"--feature-gates=ScaleFastPath=false"}
+	// keepingOff lets a row unset a count that a scaler owns.
+	keepingOff = []string{"--feature-gates=KeepAutoscaledReplicas=false"}
 )
 
 // costTables lists the rows of the section cost.
@@ -43,7 +47,7 @@ var costTables = []struct {
 		},
 		{
 			name: "An unset replica count: custom resource, merge patch", work: patchScale, goal: missedFastPath,
-			shape: listed, reset: unsetCount,
+			shape: listed, reset: unsetCount, ourFlags: keepingOff,
 		},
 		{
 			name: "The replica count in an atomic struct: custom resource, PUT", work: putScale, goal: missedFastPath,
@@ -68,6 +72,11 @@ var costTables = []struct {
 		{name: "Patch a label of the smallest custom resource", shape: bare, work: patchLabel, goal: asStock},
 		{name: "Apply a usual Deployment with another replica count", shape: usual, work: applyMain},
 		{name: "Apply the smallest custom resource with another replica count", shape: bare, work: applyMain},
+	}},
+	{"Apply of a usual Deployment, in a labelled namespace with 1,000 autoscalers", []cost{
+		{name: "Autoscaled, with the count that it has", shape: usual, create: createAutoscaled(1), work: applyLabel, goal: target{atMost: 1.05}},
+		{name: "Autoscaled, with no count", shape: usual, create: createAutoscaled(5), work: withoutCount(applyLabel), goal: target{atMost: 1.05}},
+		{name: "Autoscaled, with another count, which is kept", shape: usual, create: createAutoscaled(5), work: applyLabel},
 	}},
 }
 
@@ -116,6 +125,37 @@ func applyMain(o object, n int) call {
 	c := o.create()
 	c.body = bytes.Replace(c.body, []byte(`"replicas":1`), fmt.Appendf(nil, `"replicas":%d`, n), 1)
 	return c
+}
+
+func withoutCount(write work) work {
+	return func(o object, n int) call {
+		c := write(o, n)
+		c.body = bytes.Replace(c.body, []byte(`"replicas":1,`), nil, 1)
+		return c
+	}
+}
+
+// createAutoscaled labels the namespace, and gives each of a row's objects its share of 1,000 autoscalers. One of
+// those targets the object, and has scaled it.
+func createAutoscaled(scaled int) func(object) []call {
+	return func(o object) []call {
+		calls := []call{
+			mergePatch("/api/v1/namespaces/default", "gitops", fmt.Sprintf(`{"metadata":{"labels":{%q:"true"}}}`, replicacount.AutoscalerWinsLabel)),
+			o.create(),
+		}
+		for n := range 1000 / objectsPerRow {
+			name, target := fmt.Sprint(o.name, "-", n), o.name
+			if n > 0 {
+				target = name
+			}
+			calls = append(calls, apply("/apis/autoscaling/v2/namespaces/default/horizontalpodautoscalers/"+name, "gitops", fmt.Appendf(nil,
+				`{"apiVersion":"autoscaling/v2","kind":"HorizontalPodAutoscaler","metadata":{"name":%q},
+				"spec":{"scaleTargetRef":{"apiVersion":"apps/v1","kind":"Deployment","name":%q},"maxReplicas":10}}`, name, target)))
+		}
+		scale := putScale(o, scaled)
+		scale.manager = "kube-controller-manager"
+		return append(calls, scale)
+	}
 }
 
 func unsetCount(o object, _ int) call {

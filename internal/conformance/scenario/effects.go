@@ -21,6 +21,15 @@ func DefaultCount(o workload.Outcome) error {
 	return same("the count", o.After.Count(), o.Ref.Kind.Default)
 }
 
+// DefaultOrKept is for a write that leaves the replica count out. By the rules of Kubernetes the count then gets its
+// default. A server may keep it instead, if it says so.
+func DefaultOrKept(o workload.Outcome) error {
+	if before := o.Before.Count(); o.After.Count() == before && Warns("stays at "+string(before))(o) == nil {
+		return nil
+	}
+	return DefaultCount(o)
+}
+
 // Holds requires the field at path to have this value.
 func Holds(path string, value workload.Value) Check {
 	return func(o workload.Outcome) error { return same("."+path, o.After.Value(workload.ParsePath(path)), value) }

@@ -45,7 +45,7 @@ var exceptions = []Scenario{
 		Steps: []Step{
 			Accepted(deploy(3)),
 			Accepted(scale("ops", 5).Forced()),
-			Accepted(workload.Scale("ops", noCount), DefaultCount, Owners(), OnlyTheCount),
+			Accepted(workload.Scale("ops", noCount), DefaultOrKept, Owners(), OnlyTheCount),
 		},
 	}, {
 		Name: "the count of another version", Kinds: kinds(workload.Renamed), Routes: byApply,

@@ -45,12 +45,12 @@ var faults = []Scenario{
 			Accepted(scale("ops", 0).Forced(), Count(0), Owners("gitops", "ops/scale")),
 		},
 	}}},
-	{Row: 5, Name: "a released count returns to its default", Stories: []Story{{
+	{Row: 5, Name: "a released count is kept, or returns to its default", Stories: []Story{{
 		Kinds: everyKind, Routes: byApply,
 		Steps: []Step{
 			Accepted(deployWithoutCount()),
 			Accepted(scale("ops", 3).Forced(), Count(3), Owners("ops/scale")),
-			Accepted(workload.Scale("ops", noCount), DefaultCount, Owners()),
+			Accepted(workload.Scale("ops", noCount), DefaultOrKept, Owners()),
 		},
 	}}},
 	{Row: 6, Name: "an entry has the time of its last change", Stories: []Story{{

@@ -6,7 +6,7 @@
 //
 //   - count.go defines the replica count of a DaemonSet, and census.go keeps track of the ready pods
 //     that the count depends on.
-//   - rest.go is the subresource. provider.go adds it to the apps group, and thereby to the routes,
+//   - rest.go is the subresource. attach.go adds it to the apps group, and thereby to the routes,
 //     discovery and OpenAPI.
 //   - readonly.go tells a client that tries to write why the count cannot be set.
 //   - roles.go adds the subresource to the default ClusterRoles.

@@ -10,6 +10,8 @@ import (
 type Write struct {
 	// Manager is the writer's field manager.
 	Manager string
+	// Subresource is "scale", or empty for the main resource.
+	Subresource string
 	// Scaler is true if the writer is a scaler, and false if it is a deployer.
 	Scaler bool
 	// Controller is true if the workload is the writer's child. See [IsController].
@@ -109,10 +111,10 @@ func Decide(w Write, cluster Cluster) Verdict {
 	return Verdict{}
 }
 
-// wrote reports whether a claim comes from the writer's own earlier write to the main resource. The name alone
+// wrote reports whether a claim comes from the writer's own earlier write. The name alone
 // does not say so: "kubectl apply --server-side" and "kubectl scale" are both the field manager "kubectl".
 func (w Write) wrote(o Owner) bool {
-	return o.Entry.Manager == w.Manager && o.Entry.Subresource == ""
+	return o.Entry.Manager == w.Manager && o.Entry.Subresource == w.Subresource
 }
 
 // stillScales is false if the only claim is that of an autoscaler that has since been deleted. Any other

@@ -70,6 +70,7 @@ func TestDecide(t *testing.T) {
 		"left out: no default, scaled":     {Write{From: n(8), Omitted: true, Owners: byKEDA}, cluster{}, leftOut},
 		"left out: no default, autoscaled": {Write{From: n(8), Omitted: true, Owners: byItself}, cluster{autoscaled: true}, leftOut},
 		"left out: it was unset":           {Write{To: n(1), Omitted: true}, cluster{autoscaled: true}, Verdict{Outcome: Unowned}},
+		"left out: on stock's /scale":      {Write{Subresource: "scale", From: n(8), To: n(1), Omitted: true, Scaler: true, Owners: owner("writer", "scale", true)}, cluster{stock: true}, Verdict{Outcome: Reset}},
 		"left out: on stock":               {Write{From: n(8), To: n(1), Omitted: true, Owners: byItself}, cluster{stock: true}, Verdict{Outcome: Reset}},
 		"left out: on stock, scaled":       {Write{From: n(8), To: n(1), Omitted: true, Owners: byHPA}, cluster{stock: true}, Verdict{Outcome: Overridden}},
 

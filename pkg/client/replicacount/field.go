@@ -81,9 +81,10 @@ func (f Field) Owners(entries []metav1.ManagedFieldsEntry) ([]Owner, error) {
 }
 
 // IsScaler reports whether a field manager's writes to the main resource are those of a scaler: none of its
-// entries owns a part of the spec other than the count. The owner of an atomic struct owns more than that.
+// entries owns a part of the spec other than the count, or the atomic struct around it. If the whole spec is atomic,
+// managedFields cannot tell, and the answer is no.
 func (f Field) IsScaler(manager string, entries []metav1.ManagedFieldsEntry) (bool, error) {
-	if f.Atomic() || slices.Contains(deployTools, manager) {
+	if len(f.Unit) == 1 || slices.Contains(deployTools, manager) {
 		return false, nil
 	}
 	for _, entry := range entries {

@@ -73,7 +73,7 @@ func TestOwners(t *testing.T) {
 		"the count alone":             {plain, entries{entry("a", "", "v2", count)}, map[string]bool{"a": true}},
 		"a deployer with two entries": {plain, entries{entry("a", "", "v2", count), entry("a", "", "v3", image)}, map[string]bool{"a": false}},
 		"a deploy tool":               {plain, entries{entry("helm", "", "v2", count)}, map[string]bool{"helm": false}},
-		"an atomic struct":            {atomic, entries{entry("a", "", "v1", pool), entry("b", "scale", "v1", pool)}, map[string]bool{"a": false, "b": true}},
+		"an atomic struct":            {atomic, entries{entry("a", "", "v1", pool), entry("b", "", "v1", pool), entry("b", "", "v2", image)}, map[string]bool{"a": true, "b": false}},
 		"a struct that became atomic": {atomic, entries{entry("a", "", "v1", partOfPool)}, map[string]bool{"a": false}},
 		"another version's count":     {converted, entries{entry("a", "scale", "v1", pool)}, map[string]bool{"a": true}},
 		"another version's own field": {plain, entries{entry("a", "scale", "v1", pool)}, map[string]bool{}},

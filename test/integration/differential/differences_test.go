@@ -27,7 +27,7 @@ type difference struct {
 var differences = []difference{
 	{daemonSetScale, "`daemonsets/scale`", daemonSetHasScale},
 	{scaleParentAdmission, "Validating admission of a write to `/scale`", parentIsAdmitted},
-	{keepAutoscaledReplicas, "An apply that would reset an autoscaled replica count", countIsKept},
+	{keepAutoscaledReplicas, "A write that leaves the replica count out", countIsKept},
 	{replicaOverrideReports, "A write that overrides a replica count", overrideIsWarnedOf},
 	{scaleFieldManager, "An apply that resets the replica count", resetIsWarnedOf},
 	{scaleFieldManager, "A custom resource with no replica count", unsetCountIsShown},
@@ -83,31 +83,13 @@ func (c *comparison) warnsOnceMore(text string) bool {
 	return len(others) == len(c.ours.warnings)-1 && slices.Equal(others, c.stock.warnings)
 }
 
-func countIsKept(c *comparison, a aspect) bool {
-	if !c.autoscaled || !c.givesUpCount() || c.before.count == workload.Unset {
-		return false
-	}
-	// Admission sees the kept count, also if it then changes the count or refuses the request.
-	if a == admission {
-		return len(c.ours.reviews) > 0 && c.ours.reviews[0].NewCount == c.before.count
-	}
-	if a == otherFields {
-		// The struct around the count stays too.
-		return c.crd.Pool && c.ours.state.count != workload.Unset && c.stock.state.count == workload.Unset
-	}
-	kept := c.ours.state.count == c.before.count || c.moods.Mutating == setsCount
-	return kept && c.warnsOnceMore("stays at "+string(c.before.count)) &&
-		a.in(warnings, storedCount, replyCount, replyBody, generation, wroteToEtcd)
-}
-
 func resetIsWarnedOf(c *comparison, a aspect) bool {
 	return a == warnings && c.givesUpCount() && c.ours.ok() && c.warnsOnceMore("this apply resets")
 }
 
 func overrideIsWarnedOf(c *comparison, a aspect) bool {
-	scaled := slices.ContainsFunc(c.before.entries, func(e entry) bool { return e.subresource == workload.ScaleSubresource })
-	return a == warnings && !c.isToScale() && scaled && c.ours.ok() && (c.dryRun || c.ours.state.count != c.before.count) &&
-		c.warnsOnceMore("had set through the scale subresource")
+	return a == warnings && !c.isToScale() && c.isScaled() && c.ours.ok() && (c.dryRun || c.ours.state.count != c.before.count) &&
+		c.warnsOnceMore("overriding what")
 }
 
 func unsetCountIsShown(c *comparison, a aspect) bool {

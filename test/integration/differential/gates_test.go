@@ -21,7 +21,9 @@ const (
 
 var (
 	onByDefault  = []gate{scaleFieldManager, scaleFastPath, writeTurns, daemonSetScale}
-	offByDefault = []gate{keepAutoscaledReplicas, scaleParentAdmission}
+	offByDefault = []gate{scaleParentAdmission}
+	// following are on by default if ScaleFieldManager is on.
+	following = []gate{replicaOverrideReports, keepAutoscaledReplicas}
 )
 
 // gateMix lists the feature gates that do not have their default value.
@@ -30,7 +32,7 @@ type gateMix []gate
 // usualMixes are played in every run. The slow target plays all the others too.
 var usualMixes = []gateMix{
 	{},
-	{keepAutoscaledReplicas, scaleParentAdmission},
+	{scaleParentAdmission, keepAutoscaledReplicas},
 	{scaleFastPath, writeTurns, daemonSetScale},
 	{scaleFieldManager, replicaOverrideReports},
 }
@@ -38,20 +40,20 @@ var usualMixes = []gateMix{
 // gateMixes returns every mix with which the server starts, beginning with the usual ones.
 func gateMixes() []gateMix {
 	all := []gateMix{{}}
-	for _, g := range slices.Concat(onByDefault, offByDefault, []gate{replicaOverrideReports}) {
+	for _, g := range slices.Concat(onByDefault, offByDefault, following) {
 		for _, mix := range all {
 			all = append(all, append(slices.Clone(mix), g))
 		}
 	}
 	return slices.Concat(usualMixes, slices.DeleteFunc(all, func(mix gateMix) bool {
-		refused := !mix.has(scaleFieldManager) && slices.ContainsFunc(offByDefault, mix.has)
+		refused := !mix.has(scaleFieldManager) && (mix.has(scaleParentAdmission) || mix.has(keepAutoscaledReplicas))
 		return refused || slices.ContainsFunc(usualMixes, func(usual gateMix) bool { return slices.Equal(usual, mix) })
 	}))
 }
 
 // has reports whether the gate is on.
 func (m gateMix) has(g gate) bool {
-	byDefault := slices.Contains(onByDefault, g) || g == replicaOverrideReports && m.has(scaleFieldManager)
+	byDefault := slices.Contains(onByDefault, g) || slices.Contains(following, g) && m.has(scaleFieldManager)
 	return byDefault != slices.Contains(m, g)
 }
 

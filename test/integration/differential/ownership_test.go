@@ -152,13 +152,13 @@ func (c *comparison) wasMerged(old entry) bool {
 }
 
 // expectedCount returns the replica count that the request asks for. An apply that leaves the count out
-// resets it only if the writer was its last owner.
+// resets it only if the writer was its last owner, and the server does not keep it.
 func (c *comparison) expectedCount() workload.Value {
 	wasLastOwner := len(c.otherOwners()) == 0 && slices.ContainsFunc(c.before.entries, c.ownsCount)
 	switch {
 	case c.writtenCount() != workload.Unset:
 		return c.writtenCount()
-	case !c.givesUpCount() || !wasLastOwner || c.autoscaled && c.gates.has(keepAutoscaledReplicas) && !c.crd.ClusterScoped:
+	case !c.givesUpCount() || !wasLastOwner || c.gates.has(keepAutoscaledReplicas):
 		return c.countBefore()
 	case !c.target.Kind.Custom() || c.crd.Count == "default 1" && !c.poolGoesWithTheCount():
 		return "1"

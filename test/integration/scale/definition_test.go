@@ -115,7 +115,7 @@ func TestADryRunPrunesAndDefaults(t *testing.T) {
 		scenario.Accepted(deployWithoutCount()),
 		scenario.Accepted(scale("ops", 5).Dry(), scenario.Replies(0), scenario.Unchanged),
 	)
-	s.subject(workload.Defaulted).play(
+	newSite(t, guarded).subject(workload.Defaulted).play(
 		scenario.Accepted(deployWithoutCount()),
 		scenario.Accepted(scale("ops", 5).Via(workload.Apply)),
 		scenario.Accepted(workload.Scale("ops", workload.Unset).Via(workload.Apply).Dry(), scenario.Replies(1), scenario.Unchanged),

@@ -22,10 +22,10 @@ import (
 
 var (
 	ours = framework.Shared(testenv.Options{})
-	// guarded has the optional gates on. It also has the fast path off, so that the tests which run on
+	// guarded has ScaleParentAdmission on and KeepAutoscaledReplicas off. It also has the fast path off, so that the tests which run on
 	// both it and ours cover both paths.
 	guarded = framework.Shared(testenv.Options{
-		FeatureGates: map[string]bool{"KeepAutoscaledReplicas": true, "ScaleParentAdmission": true, "ScaleFastPath": false},
+		FeatureGates: map[string]bool{"KeepAutoscaledReplicas": false, "ScaleParentAdmission": true, "ScaleFastPath": false},
 	})
 	// audited has the fast path on beneath ScaleParentAdmission, and writes an audit log.
 	audited = framework.Shared(testenv.Options{

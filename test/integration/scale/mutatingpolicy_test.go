@@ -59,7 +59,7 @@ func TestAnApplyConfigurationPolicyBreaksScaleOnStock(t *testing.T) {
 
 func TestACountThatAPolicyPutsBackGetsNoWarning(t *testing.T) {
 	t.Parallel()
-	s := newSite(t, ours).subject(workload.Deployment)
+	s := newSite(t, guarded).subject(workload.Deployment)
 	s.holdAtSix("")
 	framework.Eventually(s, func(c *assert.CollectT) {
 		assert.Contains(c, s.caller.Must(c, s.target.Apply("gitops", "image", new(int32(4)))), `"replicas":6`)

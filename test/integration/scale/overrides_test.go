@@ -8,9 +8,12 @@ import (
 	"strconv"
 	"testing"
 
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/truescale/truescale/pkg/client/scaling"
+
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
-	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	utilnet "k8s.io/apimachinery/pkg/util/net"
@@ -105,7 +108,7 @@ func TestAnOverrideIsReportedSweep(t *testing.T) {
 		forced := s.reported(ok, s.apply("gitops", 3).With(force))
 		assert.JSONEq(s, `{"outcome":"overridden","manager":"gitops","operation":"ForcedApply","owners":[{"manager":"ops","subresource":"scale"}],"from":0,"to":3}`, forced.annotation)
 		require.Len(s, forced.warnings, 1)
-		assert.Contains(s, forced.warnings[0], "/web: field manager "+story+"; to keep the count, ")
+		assert.Contains(s, forced.warnings[0], "/web: field manager "+story+"; to restore the count, run ")
 
 		events := s.awaitEvents()
 		require.Len(s, events, 1, "the dry run must leave no Event")
@@ -113,6 +116,9 @@ func TestAnOverrideIsReportedSweep(t *testing.T) {
 		if s.target.Kind.Custom() {
 			assert.Equal(s, []int{1, 1}, []int{s.overridesCounted("overridden"), s.overridesCounted("blocked")})
 		}
+
+		s.paste(forced.warnings[0])
+		s.assertCount(0, "kubectl/scale")
 	})
 }
 
@@ -152,38 +158,75 @@ func TestAnOverrideIsFoundInAStructThatHasBecomeAtomic(t *testing.T) {
 		{"op":"add","path":"` + workers + `/properties/count/maximum","value":5}]`)
 	s.caller.Await(s, http.StatusUnprocessableEntity, s.put("ops", "9").With(dryRun))
 
+	s.play(scenario.Refused(deploy(3), scenario.Conflict("ops/scale")))
+	client, err := scaling.NewForConfig(s.env.Config)
+	require.NoError(t, err)
+	resource := schema.GroupVersionResource{Group: s.group, Resource: s.target.Kind.Resource}
+	found, err := client.Find(t.Context(), scaling.Ref{Resource: resource, Namespace: s.namespace, Name: s.target.Name})
+	require.NoError(t, err)
+	ownership, err := found.Ownership(t.Context())
+	require.NoError(t, err)
+	require.Len(t, ownership.Owners, 1, "the library must name the owner that the conflict names")
+	assert.Equal(t, "ops", ownership.Owners[0].Entry.Manager)
+
 	s.expect(ok, s.edit("gitops", framework.MergePatch, `{"spec":{"pool":{"workers":{"count":3}}}}`))
 	assert.Equal(s, []int{1, 0}, []int{s.overridesCounted("overridden"), s.overridesCounted("unowned")})
 }
 
-func TestEveryWayToLeaveTheCountOutIsAReset(t *testing.T) {
+func TestInTheTrialEveryWayToLeaveTheCountOutIsAReset(t *testing.T) {
 	t.Parallel()
-	s := newSite(t, audited).subject(workload.Deployment)
-	put := func(mediaType string, replicas *int32) framework.Call {
-		var deployment appsv1.Deployment
-		require.NoError(t, json.Unmarshal([]byte(s.target.Apply("", "image", replicas).Body), &deployment))
-		body := framework.ToJSON(deployment)
-		if mediaType == framework.Protobuf {
-			body = framework.Encode(mediaType, &deployment)
+	newSite(t, trial).subject(workload.Deployment).forForms(func(s *subject, f form) {
+		s.expect(http.StatusCreated, s.apply("gitops", 8))
+		reset := s.reported(ok, f.call(s, nil))
+		assert.Equal(s, "reset", reset.outcome(s))
+		assert.Empty(s, reset.warnings)
+		s.expect(ok, s.apply("gitops", 8).With(force))
+		assert.Zero(s, s.reported(ok, f.call(s, new(int32(1)))), "a write that states the default")
+	})
+}
+
+func TestAnOperatorThatUndoesTheAutoscalerOfItsChildIsReportedSweep(t *testing.T) {
+	forKinds(t, audited, framework.Sized(oneOfEach, []workload.Kind{workload.Deployment, workload.StatefulSet, workload.Plain}), func(s *subject) {
+		s.autoscale(s.reference())
+		s.play(scenario.Accepted(deploy(2).Via(workload.Create).With("metadata.ownerReferences", ownedBy("v1", "ConfigMap"))), scenario.Accepted(scale(autoscaler, 5)))
+		assert.Equal(s, "overridden", s.reported(ok, s.update(framework.JSON, new(int32(2)))).outcome(s))
+	})
+}
+
+func TestADeployThatUndoesAPatchOfTheCountIsReported(t *testing.T) {
+	forKinds(t, ours, oneOfEach, func(s *subject) {
+		s.clientSideApply(new(int32(3)))
+		s.expect(ok, s.setCount("kubectl-patch", 0))
+		assert.Contains(s, s.clientSideApply(new(int32(3))), `changed the replica count from 0 to 3, overriding what "kubectl-patch" had set; to restore`)
+		assert.Len(s, s.awaitEvents(), 1)
+	})
+}
+
+// The server sends Events in order. Had it queued those over a namespace's limit, they would all be stored by now.
+func TestAFloodOfOverridesHoldsUpNoOtherNamespaceSweep(t *testing.T) {
+	t.Parallel()
+	noisy, quiet := newSite(t, ours).subject(workload.Plain), newSite(t, ours).subject(workload.Plain)
+	// Each workload stays within client-go's limit for one object.
+	const each = 20
+	workloads := framework.Sized(20, 75)
+	for i := range workloads {
+		s := noisy.named(noisy.target.Kind, fmt.Sprint("web-", i))
+		s.expect(http.StatusCreated, s.apply("gitops", 3))
+		for j := range each {
+			s.expect(ok, s.setCount(fmt.Sprint("scaler-", j%2), j))
 		}
-		return framework.Call{Method: http.MethodPut, Path: s.target.Path(), ContentType: mediaType, Body: body}
 	}
-	one := new(int32(1))
-	for name, write := range map[string]struct{ omitting, stating framework.Call }{
-		"apply":        {s.target.Apply("gitops", "image", nil), s.apply("gitops", 1)},
-		"JSON PUT":     {put(framework.JSON, nil), put(framework.JSON, one)},
-		"protobuf PUT": {put(framework.Protobuf, nil), put(framework.Protobuf, one)},
-		"merge patch":  {s.edit("editor", framework.StrategicMerge, `{"spec":{"replicas":null}}`), s.setCount("editor", 1)},
-		"JSON patch": {
-			s.edit("editor", framework.JSONPatch, `[{"op":"remove","path":"/spec/replicas"}]`),
-			s.edit("editor", framework.JSONPatch, `[{"op":"replace","path":"/spec/replicas","value":1}]`),
-		},
-	} {
-		s.caller.Must(t, s.apply("gitops", 8).With(force))
-		assert.Equal(t, "reset", s.reported(ok, write.omitting).outcome(t), name)
-		s.caller.Must(t, s.apply("gitops", 8).With(force))
-		assert.Zero(t, s.reported(ok, write.stating), "%s that states the default", name)
+	quiet.play(scenario.Accepted(deploy(3)), scenario.Accepted(scale("ops", 0)), scenario.Accepted(deploy(3).Forced()))
+	quiet.awaitEvents()
+
+	events, err := noisy.kube.CoreV1().Events(noisy.namespace).List(t.Context(), metav1.ListOptions{})
+	require.NoError(t, err)
+	sent := 0
+	for _, event := range events.Items {
+		sent += int(event.Count)
 	}
+	assert.Equal(t, workloads*(each-1), noisy.overridesCounted("overridden"))
+	assert.Less(t, sent, workloads*(each-1))
 }
 
 func TestACountThatNobodyOwnedIsReportedWithoutAWarning(t *testing.T) {

@@ -28,7 +28,7 @@ func TestAnUnsetCountReadsAsThatOfTheStatus(t *testing.T) {
 				}
 				s.play(scenario.Accepted(scale("ops", 3).Via(route), scenario.Count(3), scenario.Owners("ops/scale")))
 				if route == workload.Apply {
-					s.play(scenario.Accepted(workload.Scale("ops", workload.Unset).Via(route), scenario.Replies(3), scenario.DefaultCount))
+					s.play(scenario.Accepted(workload.Scale("ops", workload.Unset).Via(route), scenario.Replies(3), scenario.DefaultOrKept))
 				}
 			})
 		})
@@ -60,8 +60,8 @@ func TestAnObjectThatNoLongerFitsItsSchemaIsScaledAsAnyOther(t *testing.T) {
 			scenario.Refused(apply, scenario.Conflict("gitops")),
 			scenario.Accepted(apply.Forced().Dry(), scenario.Replies(5), scenario.Unchanged),
 			scenario.Accepted(apply.Forced(), scenario.Count(5), scenario.Owners("ops/scale"), scenario.OnlyTheCount),
-			scenario.Accepted(release.Dry(), scenario.Replies(0), scenario.Unchanged),
-			scenario.Accepted(release, scenario.DefaultCount, scenario.OnlyTheCount),
+			scenario.Accepted(release.Dry(), scenario.Unchanged),
+			scenario.Accepted(release, scenario.DefaultOrKept, scenario.OnlyTheCount),
 			scenario.Accepted(scale("hpa", 2), scenario.Count(2), scenario.Owners("hpa/scale"), scenario.OwnersOf("spec.image", "gitops")),
 		)
 	})

@@ -59,7 +59,7 @@ func TestWhatTheTrialForesees(t *testing.T) {
 		},
 		"an apply that drops the count": {
 			func(s *subject) []framework.Call { return []framework.Call{s.apply("gitops", 3), withoutCount(s)} },
-			result{ok, "reset"}, result{ok, "reset"},
+			result{ok, "reset"}, result{ok, "kept"},
 		},
 		"an apply of the count that is there": {
 			func(s *subject) []framework.Call {

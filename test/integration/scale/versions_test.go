@@ -55,7 +55,7 @@ func TestAWriteStoresNoDefaultThatOnlyItsVersionHas(t *testing.T) {
 			scenario.Accepted(scale("hpa", 3).Through("v1"), scenario.Unchanged),
 			scenario.Accepted(scale("hpa", 4).Through("v1"), scenario.OnlyTheCount, scenario.Generations(1)),
 			scenario.Accepted(scale("ops", 5).Through("v1").Via(workload.Apply).Forced(), scenario.OnlyTheCount),
-			scenario.Accepted(workload.Scale("ops", workload.Unset).Through("v1").Via(workload.Apply), scenario.OnlyTheCount, scenario.DefaultCount),
+			scenario.Accepted(workload.Scale("ops", workload.Unset).Through("v1").Via(workload.Apply), scenario.OnlyTheCount, scenario.DefaultOrKept),
 			scenario.Accepted(scale("hpa", 2).Through("v1"), scenario.OnlyTheCount, scenario.Count(2)),
 		)
 		assert.Equal(s, workload.Unset, s.read().Value(workload.ParsePath("spec.tier")))

@@ -23,14 +23,14 @@ import (
 	autoscalingvalidation "k8s.io/kubernetes/pkg/apis/autoscaling/validation"
 
 	"github.com/truescale/truescale/internal/server/scale"
-	"github.com/truescale/truescale/internal/server/storagetap"
+	"github.com/truescale/truescale/internal/server/stock"
 )
 
 // newTypeConverter builds on the server's own OpenAPI, as the main resources' FieldManagers do.
 // client-go's copy of the schema is not the same in every list and map type.
 func newTypeConverter(config *common.OpenAPIV3Config) (managedfields.TypeConverter, error) {
 	var names []string
-	for _, k := range kinds {
+	for _, k := range stock.Workloads {
 		sample, err := legacyscheme.Scheme.New(k.GroupVersionKind)
 		if err != nil {
 			return nil, err
@@ -44,11 +44,11 @@ func newTypeConverter(config *common.OpenAPIV3Config) (managedfields.TypeConvert
 	return managedfields.NewTypeConverter(models, false)
 }
 
-func (k kind) newParent(store *registry.Store, typeConverter managedfields.TypeConverter) (*scalefieldmanager.Parent, error) {
+func newParent(k stock.Workload, store *registry.Store, typeConverter managedfields.TypeConverter) (*scalefieldmanager.Parent, error) {
 	scheme := legacyscheme.Scheme
 	return scalefieldmanager.NewParent(scalefieldmanager.ParentConfig{
 		Kind:          k.GroupVersionKind,
-		Count:         k.count,
+		Count:         k.Count,
 		TypeConverter: typeConverter,
 		Convertor:     runtime.UnsafeObjectConvertor(scheme),
 		Defaulter:     scheme,
@@ -58,12 +58,12 @@ func (k kind) newParent(store *registry.Store, typeConverter managedfields.TypeC
 	})
 }
 
-func (k kind) newEndpoint(server *scale.Server, stock *storagetap.Storage, typeConverter managedfields.TypeConverter) (*scalehandlers.Endpoint, error) {
-	store, err := k.newStore(stock.Share())
+func newEndpoint(k stock.Workload, server *scale.Server, storage *stock.Storage, typeConverter managedfields.TypeConverter) (*scalehandlers.Endpoint, error) {
+	store, err := k.NewStore(storage.Share())
 	if err != nil {
 		return nil, err
 	}
-	parent, err := k.newParent(store, typeConverter)
+	parent, err := newParent(k, store, typeConverter)
 	if err != nil {
 		return nil, err
 	}
@@ -74,9 +74,9 @@ func (k kind) newEndpoint(server *scale.Server, stock *storagetap.Storage, typeC
 		ObjectTyper:              scheme,
 		ObjectDefaulter:          scheme,
 		ObjectConvertor:          scheme,
-		EquivalentResourceMapper: server.Config.EquivalentResourceRegistry,
+		EquivalentResourceMapper: server.Stock.Config().EquivalentResourceRegistry,
 	}
-	scope := server.Scope(k.groupVersionResource(), true, objects.EquivalentResourceMapper)
+	scope := server.Stock.ScaleScope(k.GroupVersionResource(), true, objects.EquivalentResourceMapper)
 	scope.HubGroupVersion = autoscaling.SchemeGroupVersion
 	scope.TableConvertor = store
 
@@ -87,7 +87,7 @@ func (k kind) newEndpoint(server *scale.Server, stock *storagetap.Storage, typeC
 	}
 	options.Validate = validateScale
 	options.PatchTypes = slices.Insert(options.PatchTypes, 2, string(types.StrategicMergePatchType))
-	return scalehandlers.New(scalehandlers.Resource{Store: store, Count: k.count, Status: k.status, Scope: scope}, options), nil
+	return scalehandlers.New(scalehandlers.Resource{Store: store, Count: k.Count, Status: k.Status, Scope: scope}, options), nil
 }
 
 func validateScale(ctx context.Context, next, old runtime.Object) field.ErrorList {
@@ -97,4 +97,6 @@ func validateScale(ctx context.Context, next, old runtime.Object) field.ErrorLis
 // scaleKind tells declarative validation which kind the subresource serves.
 type scaleKind struct{}
 
-func (scaleKind) GroupVersionKind(schema.GroupVersion) schema.GroupVersionKind { return scale.Kind }
+func (scaleKind) GroupVersionKind(schema.GroupVersion) schema.GroupVersionKind {
+	return stock.ScaleKind
+}

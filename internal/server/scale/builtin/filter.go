@@ -10,38 +10,35 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/managedfields/scalefieldmanager"
 	"k8s.io/apiserver/pkg/endpoints/request"
-	genericapiserver "k8s.io/apiserver/pkg/server"
 
 	"github.com/truescale/truescale/internal/server/scale"
-	"github.com/truescale/truescale/internal/server/storagetap"
+	"github.com/truescale/truescale/internal/server/stock"
 )
 
-// Storages holds the storage that the stock server has built for each resource.
-type Storages map[schema.GroupResource]*storagetap.Storage
-
-// Tap changes config so that the result is filled in while a server is built from it.
-func Tap(config *genericapiserver.Config) Storages {
-	storages := Storages{}
-	config.RESTOptionsGetter = storagetap.Tap(config.RESTOptionsGetter, func(s *storagetap.Storage) { storages[s.Resource] = s })
-	return storages
+// Attach puts the endpoints behind the stock routing. So authentication, audit, flow control and
+// authorization come first.
+func Attach(server *scale.Server) {
+	storages := map[schema.GroupResource]*stock.Storage{}
+	server.Stock.TapStorage(func(s *stock.Storage) { storages[s.Resource] = s })
+	server.Stock.FilterRoutes(func() (restful.FilterFunction, error) { return newFilter(server, storages) })
 }
 
-// NewFilter returns a filter for the stock server's route container. It serves each kind that the
-// server has built a storage for, so a kind that --runtime-config turns off stays off.
-func NewFilter(server *scale.Server, storages Storages) (restful.FilterFunction, error) {
-	typeConverter, err := newTypeConverter(server.Config.OpenAPIV3Config)
+// newFilter serves each kind that the server has built a storage for, so a kind that --runtime-config turns
+// off stays off.
+func newFilter(server *scale.Server, storages map[schema.GroupResource]*stock.Storage) (restful.FilterFunction, error) {
+	typeConverter, err := newTypeConverter(server.Stock.Config().OpenAPIV3Config)
 	if err != nil {
 		return nil, fmt.Errorf("reading the schemas of the scalable kinds: %w", err)
 	}
 	endpoints := filter{}
-	for _, k := range kinds {
-		resource := k.groupVersionResource()
-		stock, served := storages[resource.GroupResource()]
+	for _, k := range stock.Workloads {
+		resource := k.GroupVersionResource()
+		storage, served := storages[resource.GroupResource()]
 		if !served {
 			continue
 		}
-		if endpoints[resource], err = k.newEndpoint(server, stock, typeConverter); err != nil {
-			return nil, fmt.Errorf("building %s/scale: %w", k.resource, err)
+		if endpoints[resource], err = newEndpoint(k, server, storage, typeConverter); err != nil {
+			return nil, fmt.Errorf("building %s/scale: %w", k.Resource, err)
 		}
 	}
 	return endpoints.serve, nil
@@ -50,12 +47,12 @@ func NewFilter(server *scale.Server, storages Storages) (restful.FilterFunction,
 // filter holds the endpoint of each resource.
 type filter map[schema.GroupVersionResource]http.Handler
 
-func (f filter) serve(req *restful.Request, resp *restful.Response, stock *restful.FilterChain) {
+func (f filter) serve(req *restful.Request, resp *restful.Response, next *restful.FilterChain) {
 	if endpoint := f.match(req); endpoint != nil {
 		endpoint.ServeHTTP(resp.ResponseWriter, req.Request)
 		return
 	}
-	stock.ProcessFilter(req, resp)
+	next.ProcessFilter(req, resp)
 }
 
 // match returns the endpoint for a write to /scale, and nil for any other request.

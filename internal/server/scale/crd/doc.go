@@ -5,14 +5,14 @@
 // no life cycle of its own. For each request it:
 //
 //  1. asks the stock handler whether it serves the subresource, which also makes that handler build the
-//     current storage (probe.go);
-//  2. leases that storage, so that it outlives the request (resources.go);
+//     current storage;
+//  2. leases that storage, so that it outlives the request;
 //  3. serves the request with a handler that is kept with the storage, and is built on first use
 //     (endpoint.go).
 //
 // So a handler is dropped exactly when stock drops its storage, with no informer and no eviction.
 //
 // A CRD can be very large, so this package keeps no second copy of it. It reads the CRD from the server's
-// watch cache (definition.go), and writes through stock's own store, with its compiled schema and
-// validation rules (scope.go).
+// watch cache, and writes through stock's own store, with its compiled schema and
+// validation rules. Package stock has the means for all that.
 package crd

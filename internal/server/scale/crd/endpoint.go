@@ -16,6 +16,7 @@ import (
 	scalehandlers "k8s.io/apiserver/pkg/endpoints/handlers/scale"
 
 	"github.com/truescale/truescale/internal/server/scale"
+	"github.com/truescale/truescale/internal/server/stock"
 )
 
 // scaleColumns are the columns of a custom resource's Scale in a Table.
@@ -26,8 +27,8 @@ var scaleColumns = []apiextensionsv1.CustomResourceColumnDefinition{
 }
 
 // newReader returns the handler for GET, which needs nothing of the schema.
-func (h *handler) newReader(d definition, stock mainResource) (http.Handler, error) {
-	resource, err := h.newResource(d, stock)
+func (h *handler) newReader(d definition, main mainResource) (http.Handler, error) {
+	resource, err := h.newResource(d, main)
 	if err != nil {
 		return nil, err
 	}
@@ -35,9 +36,9 @@ func (h *handler) newReader(d definition, stock mainResource) (http.Handler, err
 }
 
 // newWriter returns the handler for PUT and PATCH.
-func (h *handler) newWriter(d definition, stock mainResource) (http.Handler, error) {
-	stock.store = h.server.WithTurns(stock.store)
-	resource, err := h.newResource(d, stock)
+func (h *handler) newWriter(d definition, main mainResource) (http.Handler, error) {
+	main.store = h.server.WithTurns(main.store)
+	resource, err := h.newResource(d, main)
 	if err != nil {
 		return nil, err
 	}
@@ -45,13 +46,13 @@ func (h *handler) newWriter(d definition, stock mainResource) (http.Handler, err
 	if err != nil {
 		return nil, err
 	}
-	versions := newOtherVersions(d, stock)
-	parent, err := newParent(d, stock, versions, typeConverter)
+	versions := newOtherVersions(d, main)
+	parent, err := newParent(d, main, versions, typeConverter)
 	if err != nil {
 		return nil, err
 	}
 
-	parents := scale.Parents{Parent: parent, Store: stock.store, Objects: stock.RequestScope}
+	parents := scale.Parents{Parent: parent, Store: main.store, Objects: main.RequestScope}
 	if d.prunes() {
 		parents.Schema = d.schema
 	}
@@ -66,18 +67,18 @@ func (h *handler) newWriter(d definition, stock mainResource) (http.Handler, err
 	}), nil
 }
 
-func (h *handler) newResource(d definition, stock mainResource) (scalehandlers.Resource, error) {
+func (h *handler) newResource(d definition, main mainResource) (scalehandlers.Resource, error) {
 	table, err := tableconvertor.New(scaleColumns)
 	if err != nil {
 		return scalehandlers.Resource{}, err
 	}
-	scope := h.server.Scope(stock.Resource, d.crd.Spec.Scope == apiextensions.NamespaceScoped, stock.EquivalentResourceMapper)
-	scope.HubGroupVersion = scale.Kind.GroupVersion()
+	scope := h.server.Stock.ScaleScope(main.Resource, d.crd.Spec.Scope == apiextensions.NamespaceScoped, main.EquivalentResourceMapper)
+	scope.HubGroupVersion = stock.ScaleKind.GroupVersion()
 	scope.TableConvertor = table
 	// No custom resource answers in protobuf, not even with a Scale.
 	scope.StandardSerializers = slices.DeleteFunc(slices.Clone(scope.Serializer.SupportedMediaTypes()),
 		func(s runtime.SerializerInfo) bool { return s.MediaType == runtime.ContentTypeProtobuf })
-	return scalehandlers.Resource{Store: stock.store, Count: d.count(), Status: d.status(), Scope: scope, Deprecated: d.version.Deprecated}, nil
+	return scalehandlers.Resource{Store: main.store, Count: d.count(), Status: d.status(), Scope: scope, Deprecated: d.version.Deprecated}, nil
 }
 
 // typeConverter knows only this version, because a write to /scale converts nothing to another.

@@ -1,6 +1,7 @@
 package crd
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"net/http"
@@ -12,40 +13,45 @@ import (
 	"k8s.io/apiserver/pkg/endpoints/request"
 
 	"github.com/truescale/truescale/internal/server/scale"
+	"github.com/truescale/truescale/internal/server/stock"
 )
-
-// errDefinitionChanged means that the CRD changed between two steps of serving one request.
-var errDefinitionChanged = errors.New("the definition has just changed")
 
 // maxTries is how often a request starts again because its CRD changed.
 const maxTries = 3
 
 type handler struct {
 	server    *scale.Server
-	resources *Resources
-	stock     http.Handler
+	resources *stock.CustomResources
+	// next is the stock handler, which gets every request but those for /scale.
+	next http.Handler
+
+	reader, writer stock.Derived[http.Handler]
 }
 
-// NewHandler returns a handler that serves the /scale of custom resources. It passes every other request
-// to stock, which is the handler of the server that resources follows.
-func NewHandler(server *scale.Server, resources *Resources, stock http.Handler) http.Handler {
-	return &handler{server: server, resources: resources, stock: stock}
+// Attach puts the endpoints in front of the stock handler of custom resources.
+func Attach(server *scale.Server) {
+	h := &handler{server: server, resources: server.Stock.CustomResources()}
+	h.reader.Build, h.writer.Build = fromStock(h.newReader), fromStock(h.newWriter)
+	server.Stock.FilterCustomResources(func(next http.Handler) http.Handler {
+		h.next = next
+		return h
+	})
 }
 
 func (h *handler) ServeHTTP(w http.ResponseWriter, req *http.Request) {
 	info, ok := request.RequestInfoFrom(req.Context())
 	if !ok || !info.IsResourceRequest || info.Subresource != scalefieldmanager.Subresource ||
 		info.Verb != "get" && info.Verb != "update" && info.Verb != "patch" {
-		h.stock.ServeHTTP(w, req)
+		h.next.ServeHTTP(w, req)
 		return
 	}
 
-	err := errDefinitionChanged
-	for try := 0; try < maxTries && errors.Is(err, errDefinitionChanged); try++ {
+	err := stock.ErrDefinitionChanged
+	for try := 0; try < maxTries && errors.Is(err, stock.ErrDefinitionChanged); try++ {
 		err = h.serveScale(w, req, info)
 	}
 	resource := scale.ResourceOf(info)
-	if errors.Is(err, errDefinitionChanged) {
+	if errors.Is(err, stock.ErrDefinitionChanged) {
 		err = apierrors.NewTooManyRequests(fmt.Sprintf("the definition of %s has just changed; try again", resource.GroupResource()), 1)
 	}
 	if err != nil {
@@ -55,40 +61,47 @@ func (h *handler) ServeHTTP(w http.ResponseWriter, req *http.Request) {
 
 // serveScale either answers the request, or returns an error and leaves the request untouched.
 func (h *handler) serveScale(w http.ResponseWriter, req *http.Request, info *request.RequestInfo) error {
-	if !served(h.stock, w, req, info) {
+	if !h.resources.ServesScale(w, req, info) {
 		return nil
 	}
-	e := h.resources.lease(scale.ResourceOf(info))
-	if e == nil {
-		return errDefinitionChanged
+	resource := h.resources.Lease(scale.ResourceOf(info))
+	if resource == nil {
+		return stock.ErrDefinitionChanged
 	}
-	defer h.resources.release(e)
+	defer resource.Release()
 
-	cached, build := &e.writer, h.newWriter
+	derived := &h.writer
 	if info.Verb == "get" {
-		cached, build = &e.reader, h.newReader
+		derived = &h.reader
 	}
-	endpoint, err := cached.get(func() (http.Handler, error) {
-		d, err := h.resources.definition(req.Context(), e.resource)
-		if err != nil {
-			return nil, err
-		}
-		if d.scale == nil {
-			// The CRD is newer than the one that stock has just answered from.
-			return nil, apierrors.NewNotFound(e.resource.GroupResource(), info.Name)
-		}
-		stock, err := scopeOf(h.stock, e, info.Namespace)
-		if err != nil {
-			return nil, err
-		}
-		endpoint, err := build(d, stock)
-		if err != nil {
-			return nil, fmt.Errorf("cannot serve the scale subresource of %s: %w", d.crd.Name, err)
-		}
-		return endpoint, nil
-	})
+	endpoint, err := derived.For(req.Context(), resource)
 	if err == nil {
 		endpoint.ServeHTTP(w, req)
 	}
 	return err
+}
+
+// fromStock returns a function that calls newEndpoint with what the stock handler has for a resource.
+func fromStock(newEndpoint func(definition, mainResource) (http.Handler, error)) func(context.Context, *stock.CustomResource) (http.Handler, error) {
+	return func(ctx context.Context, resource *stock.CustomResource) (http.Handler, error) {
+		info, _ := request.RequestInfoFrom(ctx)
+		crd, err := resource.Definition(ctx)
+		if err != nil {
+			return nil, err
+		}
+		d := newDefinition(crd, resource.Resource.Version)
+		if d.scale == nil {
+			// The CRD is newer than the one that stock has just answered from.
+			return nil, apierrors.NewNotFound(resource.Resource.GroupResource(), info.Name)
+		}
+		scope, store, err := resource.Scope(info.Namespace)
+		if err != nil {
+			return nil, err
+		}
+		endpoint, err := newEndpoint(d, mainResource{RequestScope: scope, store: store})
+		if err != nil {
+			return nil, fmt.Errorf("cannot serve the scale subresource of %s: %w", crd.Name, err)
+		}
+		return endpoint, nil
+	}
 }
