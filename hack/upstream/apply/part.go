@@ -10,7 +10,6 @@ import (
 	"path/filepath"
 	"regexp"
 	"slices"
-	"strings"
 
 	"sigs.k8s.io/yaml"
 )
@@ -110,10 +109,6 @@ func (s source) addTo(files map[string][]byte) error {
 		return errors.Join(err, errors.New("there is no such Go file"))
 	}
 	for _, path := range paths {
-		// These files keep our own released API working, which Kubernetes never had.
-		if strings.HasPrefix(filepath.Base(path), "deprecated") {
-			continue
-		}
 		content, err := os.ReadFile(path)
 		if err != nil {
 			return err

@@ -69,7 +69,6 @@ func enterRepository(t *testing.T, partYAML string) {
 		"part/files/shop/till.go": {Data: []byte("package shop\n")},
 		"ours/shop.go":            {Data: []byte("package ours\n\nvar Apple, Apples int\n")},
 		"ours/shop_test.go":       {Data: []byte("package ours_test\n")},
-		"ours/deprecated.go":      {Data: []byte("package ours\n")},
 		"tree/" + licenceHeader:   {Data: []byte("// Licence.\n\n")},
 		"tree/shop/shop.go":       {Data: []byte(shop)},
 	}))
