@@ -10,6 +10,7 @@ import (
 	"slices"
 
 	"github.com/truescale/truescale/internal/build"
+	"github.com/truescale/truescale/pkg/testenv/unstable/programs"
 )
 
 func main() {
@@ -22,16 +23,16 @@ func main() {
 }
 
 func ensure(ctx context.Context, name string) error {
-	programs := slices.DeleteFunc(
-		slices.Concat(build.Helpers, build.Commands, []build.Program{build.StockAPIServer}),
-		func(p build.Program) bool { return p.Path != name && path.Dir(p.Path) != name },
+	chosen := slices.DeleteFunc(
+		slices.Concat(build.Helpers, build.Commands, []programs.Program{programs.StockAPIServer}),
+		func(p programs.Program) bool { return p.Path != name && path.Dir(p.Path) != name },
 	)
-	if len(programs) == 0 {
+	if len(chosen) == 0 {
 		return fmt.Errorf("no program is built to _output/%s", name)
 	}
-	for _, p := range programs {
+	for _, p := range chosen {
 		fmt.Println("building _output/" + p.Path)
-		if _, err := build.Ensure(ctx, p); err != nil {
+		if _, err := programs.Ensure(ctx, p); err != nil {
 			return err
 		}
 	}

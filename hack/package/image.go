@@ -12,7 +12,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/truescale/truescale/internal/build"
+	"github.com/truescale/truescale/internal/product"
+	"github.com/truescale/truescale/pkg/testenv/unstable/programs"
 )
 
 //go:embed kubeadm-patch.yaml
@@ -36,7 +37,7 @@ func (o imageOptions) write(ctx context.Context) error {
 		}
 		// No registry can have this name, so a node that lacks the image never pulls a stranger's.
 		// A tag cannot contain the "+" of the server's version.
-		o.name = fmt.Sprintf("truescale.invalid/kube-apiserver:%s-truescale.%s", strings.TrimSpace(string(kubernetes)), build.Version)
+		o.name = fmt.Sprintf("truescale.invalid/kube-apiserver:%s-truescale.%s", strings.TrimSpace(string(kubernetes)), product.Version)
 	}
 	archive := filepath.Join(dir, "kube-apiserver.tar")
 	args := []string{"-name", o.name, "-base", o.base, "-o", archive}
@@ -46,7 +47,7 @@ func (o imageOptions) write(ctx context.Context) error {
 		return err
 	}
 	for _, target := range targets {
-		binary, err := filepath.Abs(staticPath(build.APIServer, target))
+		binary, err := filepath.Abs(staticPath(programs.APIServer, target))
 		if err != nil {
 			return err
 		}
@@ -57,7 +58,7 @@ func (o imageOptions) write(ctx context.Context) error {
 		return err
 	}
 	for _, target := range targets {
-		if _, err := buildStatic(ctx, build.APIServer, target); err != nil {
+		if _, err := buildStatic(ctx, programs.APIServer, target); err != nil {
 			return err
 		}
 	}

@@ -10,13 +10,14 @@ import (
 	"path/filepath"
 
 	"github.com/truescale/truescale/internal/build"
+	"github.com/truescale/truescale/pkg/testenv/unstable/programs"
 )
 
 func install(ctx context.Context, prefix string) error {
 	if prefix == "" {
 		return errors.New("PREFIX is empty: name a folder, such as PREFIX=$HOME/.local")
 	}
-	entries, err := layout(func(p build.Program) (string, error) { return build.Ensure(ctx, p) })
+	entries, err := layout(func(p programs.Program) (string, error) { return programs.Ensure(ctx, p) })
 	if err != nil {
 		return err
 	}

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/truescale/truescale/internal/build"
+	"github.com/truescale/truescale/pkg/testenv/unstable/programs"
 )
 
 // entry is one file of an installation or an archive.
@@ -24,7 +25,7 @@ func document(name, source string) entry {
 
 // layout builds every program, and returns the place of each. An installation and a release archive
 // have the same layout, so that "truescale up" finds its programs in both.
-func layout(compile func(build.Program) (string, error)) ([]entry, error) {
+func layout(compile func(programs.Program) (string, error)) ([]entry, error) {
 	var entries []entry
 	for _, p := range slices.Concat(build.Helpers, build.Commands) {
 		source, err := compile(p)
@@ -40,7 +41,7 @@ func layout(compile func(build.Program) (string, error)) ([]entry, error) {
 	return entries, nil
 }
 
-func binary(dir string, p build.Program, source string) []entry {
+func binary(dir string, p programs.Program, source string) []entry {
 	entries := []entry{{name: path.Join(dir, p.Name()), source: source, mode: 0o755}}
 	if p.Alias != "" {
 		entries = append(entries, entry{name: path.Join(dir, p.Alias), link: p.Name(), mode: 0o777})

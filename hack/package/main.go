@@ -18,7 +18,6 @@ import (
 	"os"
 	"runtime"
 
-	"github.com/truescale/truescale/internal/build"
 	"github.com/truescale/truescale/pkg/testenv/unstable/programs"
 )
 
@@ -37,7 +36,7 @@ func run(ctx context.Context, args []string) error {
 		return release(ctx, platformOf(args[1], args[2]))
 	case len(args) == 4 && args[0] == "server":
 		target := platformOf(args[1], args[2])
-		return programs.Release(ctx, build.APIServer, target.os, target.arch, args[3])
+		return programs.Release(ctx, programs.APIServer, target.os, target.arch, args[3])
 	case len(args) == 5 && args[0] == "image":
 		return imageOptions{dir: args[1], name: args[2], base: args[3], arches: args[4]}.write(ctx)
 	default:

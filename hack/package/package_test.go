@@ -12,12 +12,12 @@ import (
 	"github.com/stretchr/testify/require"
 	"sigs.k8s.io/yaml"
 
-	"github.com/truescale/truescale/internal/build"
+	"github.com/truescale/truescale/pkg/testenv/unstable/programs"
 )
 
 func TestArchiveUnpacks(t *testing.T) {
 	dir := t.TempDir()
-	entries, err := layout(func(p build.Program) (string, error) {
+	entries, err := layout(func(p programs.Program) (string, error) {
 		source := filepath.Join(dir, p.Name())
 		return source, os.WriteFile(source, []byte("#!/bin/sh\necho "+p.Name()), 0o600)
 	})

@@ -9,14 +9,16 @@ import (
 	"strings"
 
 	"github.com/truescale/truescale/internal/build"
+	"github.com/truescale/truescale/internal/product"
 	"github.com/truescale/truescale/pkg/testenv/unstable/programs"
 )
 
 const (
 	releaseDir = "_output/release"
-	tag        = "v" + build.Version
 	extension  = ".tar.gz"
 )
+
+var tag = "v" + product.Version
 
 // release adds the archives of one platform to the release folder. It then rewrites the krew manifest
 // and the checksums, which cover every platform of this version that the folder has.
@@ -24,7 +26,7 @@ func release(ctx context.Context, target platform) error {
 	if target.os != "linux" && target.os != "darwin" {
 		return fmt.Errorf("there is no release for GOOS=%s: choose linux or darwin", target.os)
 	}
-	set, err := layout(func(p build.Program) (string, error) { return buildStatic(ctx, p, target) })
+	set, err := layout(func(p programs.Program) (string, error) { return buildStatic(ctx, p, target) })
 	if err != nil {
 		return err
 	}
@@ -53,17 +55,17 @@ func release(ctx context.Context, target platform) error {
 }
 
 // buildStatic builds a program as it is released, and returns its path.
-func buildStatic(ctx context.Context, p build.Program, target platform) (string, error) {
+func buildStatic(ctx context.Context, p programs.Program, target platform) (string, error) {
 	path := staticPath(p, target)
 	fmt.Println("building", path)
 	return path, programs.Release(ctx, p, target.os, target.arch, path)
 }
 
-func staticPath(p build.Program, target platform) string {
+func staticPath(p programs.Program, target platform) string {
 	return filepath.Join("_output", "static", target.String(), p.Name())
 }
 
-func archivePrefix(p build.Program) string {
+func archivePrefix(p programs.Program) string {
 	return p.Name() + "-" + tag + "-"
 }
 

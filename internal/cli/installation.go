@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 
 	"github.com/truescale/truescale/internal/build"
+	"github.com/truescale/truescale/pkg/testenv/unstable/programs"
 )
 
 // installation holds the folders that came with this binary, whether from a checkout, from "make
@@ -30,7 +31,7 @@ func findInstallation(binDir string) (installation, error) {
 	switch {
 	case binDir != "":
 		found.helpers, err = filepath.Abs(binDir)
-	case !exists(libexec) && exists(filepath.Join(found.commands, build.APIServer.Name())):
+	case !exists(libexec) && exists(filepath.Join(found.commands, programs.APIServer.Name())):
 		found.helpers = found.commands
 	default:
 		found.helpers = libexec
@@ -38,7 +39,7 @@ func findInstallation(binDir string) (installation, error) {
 	return found, err
 }
 
-func (i installation) program(p build.Program) (string, error) {
+func (i installation) program(p programs.Program) (string, error) {
 	path := filepath.Join(i.helpers, p.Name())
 	if !exists(path) {
 		return "", fmt.Errorf(`%s is missing from %q: run "make build" or "make install", unpack the whole release, or name its folder with --bin-dir`, p.Name(), i.helpers)

@@ -7,7 +7,7 @@ import (
 	"github.com/spf13/cobra"
 	"k8s.io/client-go/pkg/version"
 
-	"github.com/truescale/truescale/internal/build"
+	"github.com/truescale/truescale/internal/product"
 )
 
 func newVersionCommand() *cobra.Command {
@@ -18,7 +18,7 @@ func newVersionCommand() *cobra.Command {
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			info := version.Get()
 			kubernetes, _, _ := strings.Cut(info.GitVersion, "+")
-			_, err := fmt.Fprintf(cmd.OutOrStdout(), "truescale v%s (Kubernetes %s, %s, %s)\n", build.Version, kubernetes, info.GoVersion, info.Platform)
+			_, err := fmt.Fprintf(cmd.OutOrStdout(), "truescale v%s (Kubernetes %s, %s, %s)\n", product.Version, kubernetes, info.GoVersion, info.Platform)
 			return err
 		},
 	}

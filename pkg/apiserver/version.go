@@ -12,7 +12,7 @@ import (
 	basecompatibility "k8s.io/component-base/compatibility"
 	"k8s.io/component-base/version"
 
-	"github.com/truescale/truescale/internal/build"
+	"github.com/truescale/truescale/internal/product"
 )
 
 // Kubernetes takes its version from a linker flag, and reports unstampedVersion without one. That value
@@ -34,7 +34,7 @@ func withRecordedVersion(info apimachineryversion.Info, recorded *debug.BuildInf
 		// A replacement, such as a fork, is taken to be the release that it stands in for. A version
 		// below 1 is a placeholder, and names no release.
 		if parsed, err := utilversion.ParseSemantic(module.Version); module.Path == "k8s.io/kubernetes" && err == nil && parsed.Major() > 0 {
-			info.GitVersion = module.Version + "+truescale." + build.Version
+			info.GitVersion = module.Version + "+truescale." + product.Version
 			info.Major, info.Minor, info.GitCommit = utilversion.Itoa(parsed.Major()), utilversion.Itoa(parsed.Minor()), ""
 		}
 	}

@@ -18,6 +18,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/truescale/truescale/internal/build"
+	"github.com/truescale/truescale/pkg/testenv/unstable/programs"
 )
 
 // The cluster that "kubectl replicas owners -A" is measured on. Each Deployment has one ReplicaSet, and the
@@ -31,10 +32,10 @@ func init() { register(section{name: "owners", run: runOwners}) }
 
 // runOwners compares the plugin with "kubectl get" of the same workloads. kubectl takes the place of stock.
 func runOwners(ctx context.Context, s settings) error {
-	var programs [2]string
-	for which, program := range [2]build.Program{stock: build.Kubectl, ours: build.Plugin} {
+	var binaries [2]string
+	for which, program := range [2]programs.Program{stock: programs.Kubectl, ours: build.Plugin} {
 		var err error
-		if programs[which], err = build.Ensure(ctx, program); err != nil {
+		if binaries[which], err = programs.Ensure(ctx, program); err != nil {
 			return err
 		}
 	}
@@ -50,7 +51,7 @@ func runOwners(ctx context.Context, s settings) error {
 			var seconds, mebibytes samples
 			for round := range s.rounds {
 				for _, which := range inTurns(round) {
-					took, peak, err := measureListing(ctx, on, programs[which], lines[which])
+					took, peak, err := measureListing(ctx, on, binaries[which], lines[which])
 					if err != nil {
 						return err
 					}

@@ -21,6 +21,7 @@ import (
 
 	"github.com/truescale/truescale/internal/build"
 	"github.com/truescale/truescale/internal/conformance/workload"
+	"github.com/truescale/truescale/pkg/testenv/unstable/programs"
 	"github.com/truescale/truescale/test/integration/framework"
 )
 
@@ -35,9 +36,9 @@ type cluster struct {
 
 // up starts a cluster on the data folder dir. The caller must stop it.
 func up(t *testing.T, dir string, flags ...string) (*cluster, error) {
-	binDir := filepath.Dir(framework.Program(t, build.Etcd))
+	binDir := filepath.Dir(framework.Program(t, programs.Etcd))
 	cmd := exec.Command(framework.Program(t, build.Truescale), append([]string{"up", "--data-dir", dir, "--nodes=0", "--controllers=false",
-		"--bin-dir", binDir, "--server", framework.Program(t, build.APIServer)}, flags...)...)
+		"--bin-dir", binDir, "--server", framework.Program(t, programs.APIServer)}, flags...)...)
 	var stderr strings.Builder
 	cmd.Stderr = &stderr
 	stdout, err := cmd.StdoutPipe()
@@ -69,7 +70,7 @@ func up(t *testing.T, dir string, flags ...string) (*cluster, error) {
 func (c *cluster) kubeconfig() string { return filepath.Join(c.dir, "kubeconfig") }
 
 // command returns one of our programs, set up to talk to this cluster alone. No word of line has a space.
-func (c *cluster) command(t *testing.T, program build.Program, line string) *exec.Cmd {
+func (c *cluster) command(t *testing.T, program programs.Program, line string) *exec.Cmd {
 	ctx, cancel := context.WithTimeout(t.Context(), framework.Patience)
 	t.Cleanup(cancel)
 	cmd := exec.CommandContext(ctx, framework.Program(t, program), strings.Fields(line)...)

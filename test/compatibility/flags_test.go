@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/truescale/truescale/internal/build"
+	"github.com/truescale/truescale/pkg/testenv/unstable/programs"
 	"github.com/truescale/truescale/test/integration/framework"
 )
 
@@ -21,16 +22,16 @@ func TestFlags(t *testing.T) {
 // The stock server's flags and feature gates follow Kubernetes, so the record holds only what we add.
 func TestServerFlagsAndFeatureGates(t *testing.T) {
 	t.Parallel()
-	of := func(program build.Program) facts {
+	of := func(program programs.Program) facts {
 		f, text := newFacts(), help(t, program)
 		f.addFlags(program.Name(), text)
 		f.addGates(text)
 		return f
 	}
-	facts{of(build.APIServer).Difference(of(build.StockAPIServer).Set)}.holdAgainst(t, "server.txt")
+	facts{of(programs.APIServer).Difference(of(programs.StockAPIServer).Set)}.holdAgainst(t, "server.txt")
 }
 
-func help(t *testing.T, program build.Program, subcommand ...string) string {
+func help(t *testing.T, program programs.Program, subcommand ...string) string {
 	cmd := exec.CommandContext(t.Context(), framework.Program(t, program), append(subcommand, "--help")...)
 	// Some defaults are folders below the user's home.
 	cmd.Env = []string{"HOME=/home/user"}
@@ -46,7 +47,7 @@ var (
 )
 
 // addCommand adds the flags of a command and of all of its subcommands.
-func (f facts) addCommand(t *testing.T, program build.Program, subcommand ...string) {
+func (f facts) addCommand(t *testing.T, program programs.Program, subcommand ...string) {
 	name, text := strings.Join(append([]string{program.Name()}, subcommand...), " "), help(t, program, subcommand...)
 	f.addf("%s: is a command", name)
 	// The flags that a subcommand inherits are recorded once, for its parent.

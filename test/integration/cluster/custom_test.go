@@ -7,8 +7,8 @@ import (
 
 	"github.com/stretchr/testify/assert"
 
-	"github.com/truescale/truescale/internal/build"
 	"github.com/truescale/truescale/pkg/testenv"
+	"github.com/truescale/truescale/pkg/testenv/unstable/programs"
 	"github.com/truescale/truescale/test/integration/framework"
 )
 
@@ -17,7 +17,7 @@ func TestSlowAPlainBuildKnowsItsVersion(t *testing.T) {
 	server := filepath.Join(t.TempDir(), "kube-apiserver")
 	framework.Succeed(t, inFolder(t, filepath.Join(root, "examples", "custom-apiserver"), "go", "build", "-o", server, "."))
 
-	stamped := framework.Succeed(t, inFolder(t, ".", framework.Program(t, build.APIServer), "--version"))
+	stamped := framework.Succeed(t, inFolder(t, ".", framework.Program(t, programs.APIServer), "--version"))
 	assert.Equal(t, stamped, framework.Succeed(t, inFolder(t, ".", server, "--version")))
 	version := strings.TrimSpace(strings.TrimPrefix(stamped, "Kubernetes "))
 	assert.Contains(t, framework.Succeed(t, inFolder(t, ".", server, "--version=raw")), version)

@@ -37,7 +37,7 @@ func TestSlowImageUnderKubeadm(t *testing.T) {
 	framework.Program(t, build.Truescale)
 
 	self := exec.CommandContext(t.Context(), os.Args[0], "-test.v", "-test.run=^"+t.Name()+"$")
-	self.Env = append(self.Environ(), hostVariable+"="+dir, programs.BinDirVariable+"="+filepath.Dir(framework.Program(t, build.Etcd)))
+	self.Env = append(self.Environ(), hostVariable+"="+dir, programs.BinDirVariable+"="+filepath.Dir(framework.Program(t, programs.Etcd)))
 	self.SysProcAttr = &syscall.SysProcAttr{
 		Cloneflags:  syscall.CLONE_NEWUSER | syscall.CLONE_NEWNET | syscall.CLONE_NEWNS | syscall.CLONE_NEWPID,
 		UidMappings: []syscall.SysProcIDMap{{HostID: os.Getuid(), Size: 1}},

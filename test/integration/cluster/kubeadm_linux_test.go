@@ -19,6 +19,8 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/truescale/truescale/internal/build"
+	"github.com/truescale/truescale/internal/product"
+	"github.com/truescale/truescale/pkg/testenv/unstable/programs"
 	"github.com/truescale/truescale/test/integration/framework"
 )
 
@@ -85,7 +87,7 @@ func (h host) runControlPlane() {
 	}
 	version, err := anonymous.ServerVersion()
 	require.NoError(t, err)
-	assert.Equal(t, kubernetesVersion(t)+"+truescale."+build.Version, version.GitVersion)
+	assert.Equal(t, kubernetesVersion(t)+"+truescale."+product.Version, version.GitVersion)
 
 	check := exec.CommandContext(t.Context(), framework.Program(t, build.Truescale), "check", "--cluster-scoped", "--histories=20", "--seed=1")
 	check.Env = []string{"KUBECONFIG=" + kubeconfig}
@@ -115,7 +117,7 @@ func (h host) startEtcd() {
 	for _, flag := range h.staticPod("etcd").Spec.Containers[0].Command[1:] {
 		flags = append(flags, strings.Replace(flag, "=/", "="+h.dir+"/", 1))
 	}
-	startSession(h.t, "env", slices.Concat([]string{"--ignore-environment", framework.Program(h.t, build.Etcd)}, flags)...)
+	startSession(h.t, "env", slices.Concat([]string{"--ignore-environment", framework.Program(h.t, programs.Etcd)}, flags)...)
 }
 
 // startContainer runs the pod's command in the unpacked image. It sees only the image, the pod's volumes and /proc.

@@ -13,6 +13,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/truescale/truescale/internal/build"
+	"github.com/truescale/truescale/internal/product"
 	"github.com/truescale/truescale/pkg/testenv/unstable/programs"
 	"github.com/truescale/truescale/test/integration/framework"
 )
@@ -49,7 +50,7 @@ func TestSlowFirstExampleAwayFromTheCheckout(t *testing.T) {
 
 	t.Run("release archive", func(t *testing.T) {
 		framework.Succeed(t, inFolder(t, root, "make", "release"))
-		dir, top := t.TempDir(), "truescale-v"+build.Version+"-linux-"+runtime.GOARCH
+		dir, top := t.TempDir(), "truescale-v"+product.Version+"-linux-"+runtime.GOARCH
 		release := filepath.Join(root, "_output", "release")
 		framework.Succeed(t, inFolder(t, release, "sha256sum", "--check", "checksums.txt"))
 		framework.Succeed(t, inFolder(t, release, "tar", "-xzf", top+".tar.gz", "-C", dir))

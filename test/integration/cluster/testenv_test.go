@@ -15,8 +15,9 @@ import (
 	"k8s.io/client-go/kubernetes"
 	"sigs.k8s.io/yaml"
 
-	"github.com/truescale/truescale/internal/build"
+	"github.com/truescale/truescale/internal/product"
 	"github.com/truescale/truescale/pkg/testenv"
+	"github.com/truescale/truescale/pkg/testenv/unstable/programs"
 	"github.com/truescale/truescale/test/integration/framework"
 )
 
@@ -27,7 +28,7 @@ func TestOptionsTakeEffect(t *testing.T) {
 		args []string
 		want string
 	}{
-		{[]string{"version"}, "+truescale." + build.Version},
+		{[]string{"version"}, "+truescale." + product.Version},
 		{[]string{"get", "--raw=/metrics"}, `kubernetes_feature_enabled{name="WriteTurns",stage="BETA"} 0`},
 		{[]string{"get", "service/kubernetes"}, "10.200.0.1"},
 		{[]string{"get", "widgets", "--output=json"}, `"items": []`},
@@ -87,9 +88,9 @@ func TestInstallCRDs(t *testing.T) {
 
 func TestBadOptions(t *testing.T) {
 	t.Parallel()
-	binDir := filepath.Dir(framework.Program(t, build.Etcd))
+	binDir := filepath.Dir(framework.Program(t, programs.Etcd))
 	for want, opts := range map[string]testenv.Options{
-		"unrecognized feature gate: Nonsense": {FeatureGates: map[string]bool{"Nonsense": true}, BinDir: binDir, ServerBinary: framework.Program(t, build.APIServer)},
+		"unrecognized feature gate: Nonsense": {FeatureGates: map[string]bool{"Nonsense": true}, BinDir: binDir, ServerBinary: framework.Program(t, programs.APIServer)},
 		"at most one of":                      {Stock: true, ServerBinary: "server"},
 		"without Controllers":                 {ControllerManagerFlags: []string{"--v=2"}},
 		"option ServerBinary":                 {ServerBinary: "no-such-server"},

@@ -16,7 +16,8 @@ import (
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 
-	"github.com/truescale/truescale/internal/build"
+	"github.com/truescale/truescale/internal/product"
+	"github.com/truescale/truescale/pkg/testenv/unstable/programs"
 	"github.com/truescale/truescale/test/integration/framework"
 )
 
@@ -184,10 +185,10 @@ func TestCommandLine(t *testing.T) {
 		code int
 		says string
 	}{
-		{[]string{"version"}, 0, "truescale v" + build.Version + " (Kubernetes v1."},
+		{[]string{"version"}, 0, "truescale v" + product.Version + " (Kubernetes v1."},
 		{[]string{"up", "--port", port}, 1, "127.0.0.1:" + port + ": address already in use"},
 		{[]string{"up", "--bin-dir", t.TempDir()}, 1, "kube-apiserver is missing"},
-		{[]string{"up", "--bin-dir", t.TempDir(), "--server", framework.Program(t, build.APIServer)}, 1, "etcd is missing"},
+		{[]string{"up", "--bin-dir", t.TempDir(), "--server", framework.Program(t, programs.APIServer)}, 1, "etcd is missing"},
 		{[]string{"up", "--server=no-such-server"}, 1, "no-such-server: no such file"},
 		{[]string{"up", "--data-dir="}, 1, "no data folder"},
 		{[]string{"up", "--", "--nonsense"}, 1, "unknown flag: --nonsense"},

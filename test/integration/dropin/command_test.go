@@ -8,13 +8,13 @@ import (
 
 	"github.com/stretchr/testify/assert"
 
-	"github.com/truescale/truescale/internal/build"
+	"github.com/truescale/truescale/pkg/testenv/unstable/programs"
 	"github.com/truescale/truescale/test/integration/framework"
 )
 
 var logHeader = regexp.MustCompile(`(?m)^([IWEF])\d{4} [\d:.]+ +\d+ \S+\] `)
 
-func runBinary(t *testing.T, program build.Program, args ...string) framework.Exit {
+func runBinary(t *testing.T, program programs.Program, args ...string) framework.Exit {
 	t.Helper()
 	cmd := exec.CommandContext(t.Context(), framework.Program(t, program), args...)
 	cmd.Dir = t.TempDir()
@@ -24,7 +24,7 @@ func runBinary(t *testing.T, program build.Program, args ...string) framework.Ex
 }
 
 func TestHelpAddsOnlyOurGates(t *testing.T) {
-	stock, ours := runBinary(t, build.StockAPIServer, "--help"), runBinary(t, build.APIServer, "--help")
+	stock, ours := runBinary(t, programs.StockAPIServer, "--help"), runBinary(t, programs.APIServer, "--help")
 	var gates int
 	ours.Stdout, gates = withoutLines(ours.Stdout, ourGates)
 	assert.Len(t, ourGates, gates, "--help gives each gate a line")
@@ -33,9 +33,9 @@ func TestHelpAddsOnlyOurGates(t *testing.T) {
 }
 
 func TestVersionFlagAddsOnlyASuffix(t *testing.T) {
-	want := runBinary(t, build.StockAPIServer, "--version")
+	want := runBinary(t, programs.StockAPIServer, "--version")
 	want.Stdout = strings.TrimSpace(want.Stdout) + ourVersionSuffix + "\n"
-	same(t, want, runBinary(t, build.APIServer, "--version"), "--version")
+	same(t, want, runBinary(t, programs.APIServer, "--version"), "--version")
 }
 
 func TestBadCommandLinesFailAlike(t *testing.T) {
@@ -48,7 +48,7 @@ func TestBadCommandLinesFailAlike(t *testing.T) {
 		"no etcd":               {"--bind-address=127.0.0.1", "--advertise-address=127.0.0.1", "--cert-dir=."},
 	} {
 		t.Run(name, func(t *testing.T) {
-			stock, ours := runBinary(t, build.StockAPIServer, args...), runBinary(t, build.APIServer, args...)
+			stock, ours := runBinary(t, programs.StockAPIServer, args...), runBinary(t, programs.APIServer, args...)
 			ours.Stderr, _ = withoutLines(ours.Stderr, ourGates)
 			assert.Equal(t, 1, stock.Code)
 			same(t, stock, ours, "the failure")

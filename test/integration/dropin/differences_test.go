@@ -8,7 +8,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 
-	"github.com/truescale/truescale/internal/build"
+	"github.com/truescale/truescale/internal/product"
 	"github.com/truescale/truescale/test/integration/framework"
 )
 
@@ -20,10 +20,11 @@ var (
 	ourHooks   = []string{"daemonset-budget-refresher", "daemonset-scale-roles"}
 )
 
+var ourVersionSuffix = "+truescale." + product.Version
+
 const (
-	ourVersionSuffix = "+truescale." + build.Version
-	ourResource      = "daemonsets/scale"
-	ourPath          = "/apis/apps/v1/namespaces/{namespace}/daemonsets/{name}/scale"
+	ourResource = "daemonsets/scale"
+	ourPath     = "/apis/apps/v1/namespaces/{namespace}/daemonsets/{name}/scale"
 )
 
 var (

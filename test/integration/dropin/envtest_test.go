@@ -11,7 +11,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/truescale/truescale/internal/build"
+	"github.com/truescale/truescale/pkg/testenv/unstable/programs"
 	"github.com/truescale/truescale/test/integration/framework"
 )
 
@@ -19,7 +19,7 @@ func TestSlowEnvtestSuiteRunsUnmodified(t *testing.T) {
 	framework.SlowOnly(t)
 	t.Parallel()
 	var assets string
-	for _, program := range []build.Program{build.Etcd, build.Kubectl, build.APIServer} {
+	for _, program := range []programs.Program{programs.Etcd, programs.Kubectl, programs.APIServer} {
 		assets = filepath.Dir(framework.Program(t, program))
 	}
 	// The suite is a module of its own. The go command completes its requirements in a copy.

@@ -9,9 +9,9 @@ import (
 	"github.com/stretchr/testify/require"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 
-	"github.com/truescale/truescale/internal/build"
 	"github.com/truescale/truescale/pkg/testenv"
 	"github.com/truescale/truescale/pkg/testenv/unstable/controlplane"
+	"github.com/truescale/truescale/pkg/testenv/unstable/programs"
 )
 
 // ServerOptions says how to run an API server. The zero value runs truescale's, on a throwaway etcd.
@@ -103,9 +103,9 @@ func (o ServerOptions) command(ctx context.Context) (controlplane.Command, error
 	if o.Binary != "" {
 		return controlplane.Command{Path: o.Binary, Flags: o.Flags}, nil
 	}
-	program := build.APIServer
+	program := programs.APIServer
 	if o.Stock {
-		program = build.StockAPIServer
+		program = programs.StockAPIServer
 	}
 	path, err := findProgram(ctx, program)
 	return controlplane.Command{Path: path, Flags: o.Flags}, err
@@ -118,7 +118,7 @@ func (o ServerOptions) startPlane(ctx context.Context, apiServer controlplane.Co
 		ControllerManager: controlplane.Command{Flags: o.ControllerManagerFlags},
 		Nodes:             o.Nodes,
 	}
-	if err := options.FindPrograms(o.Controllers, func(p build.Program) (string, error) { return findProgram(ctx, p) }); err != nil {
+	if err := options.FindPrograms(o.Controllers, func(p programs.Program) (string, error) { return findProgram(ctx, p) }); err != nil {
 		return nil, err
 	}
 	return controlplane.Start(ctx, options)

@@ -16,8 +16,8 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/client-go/dynamic"
 
-	"github.com/truescale/truescale/internal/build"
 	"github.com/truescale/truescale/pkg/client/hold"
+	"github.com/truescale/truescale/pkg/testenv/unstable/programs"
 	"github.com/truescale/truescale/test/integration/framework"
 )
 
@@ -83,7 +83,7 @@ func TestSlowThePrintedManifestsWorkAndOutlastARestart(t *testing.T) {
 	assert.Equal(t, printed, offline.Stdout)
 	assert.Contains(t, offline.Stderr, "the cluster could not be asked")
 
-	apply := exec.CommandContext(t.Context(), framework.Program(t, build.Kubectl), "apply", "-f", "-")
+	apply := exec.CommandContext(t.Context(), framework.Program(t, programs.Kubectl), "apply", "-f", "-")
 	apply.Env, apply.Stdin = []string{"KUBECONFIG=" + s.Plane.Kubeconfig, "HOME=" + t.TempDir()}, strings.NewReader(printed)
 	framework.Succeed(t, apply)
 	s.Await(t, http.StatusOK, framework.Get("/apis/holds.truescale/v1"))

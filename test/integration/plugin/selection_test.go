@@ -8,7 +8,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 
-	"github.com/truescale/truescale/internal/build"
+	"github.com/truescale/truescale/internal/product"
 	"github.com/truescale/truescale/test/integration/framework"
 	"github.com/truescale/truescale/test/integration/scaling/fixture"
 )
@@ -17,7 +17,7 @@ func TestThroughKubectl(t *testing.T) {
 	sh := newShell(t)
 	sh.Apply(idle("web", 2))
 	assert.Equal(t, "deployment/web scaled from 2 to 3\n", framework.Succeed(t, sh.kubectl("replicas set deploy/web 3")))
-	assert.Equal(t, "kubectl replicas version v"+build.Version+"\n", framework.Succeed(t, sh.kubectl("replicas --version --kubeconfig absent")))
+	assert.Equal(t, "kubectl replicas version v"+product.Version+"\n", framework.Succeed(t, sh.kubectl("replicas --version --kubeconfig absent")))
 }
 
 func TestAllWithNoType(t *testing.T) {

@@ -35,11 +35,17 @@ go 1.26.0
 require (
 	k8s.io/kubernetes v1.40.2
 	k8s.io/client-go v0.40.2
+	`+Module+` v0.0.0
 )
+replace `+Module+` => ./truescale
 replace k8s.io/kubernetes => ./kubernetes
 replace k8s.io/client-go => ./client-go
 `)
 	write(t, "kubernetes/go.mod", "module k8s.io/kubernetes\n")
+	write(t, "truescale/go.mod", "module "+Module+"\n")
+	write(t, "truescale/pkg/apiserver/server.go", "package apiserver\nimport _ \""+productPackage+"\"\n")
+	write(t, "truescale/internal/product/version.go", "package product\n")
+	write(t, "truescale/internal/product/VERSION", "7.8.9\r\n")
 	write(t, "client-go/go.mod", "module k8s.io/client-go\n")
 	write(t, "client-go/pkg/version/version.go", `package version
 var gitVersion, gitMajor, gitMinor string
@@ -54,8 +60,9 @@ func Get() string { return gitVersion + " " + gitMajor + " " + gitMinor }
 func writeMain(t *testing.T, word string) {
 	write(t, "main.go", fmt.Sprintf(`package main
 import "k8s.io/client-go/pkg/version"
+import _ "%s/pkg/apiserver"
 func main() { print(%q, " ", version.Get()) }
-`, word))
+`, Module, word))
 }
 
 func write(t *testing.T, name, content string) {
@@ -82,7 +89,7 @@ func TestUpdate(t *testing.T) {
 
 	binary, err := update(t.Context(), program)
 	require.NoError(t, err)
-	stamp := " v1.40.2+truescale." + Version + " 1 40"
+	stamp := " v1.40.2+truescale.7.8.9 1 40"
 	assert.Equal(t, "first"+stamp, output(t, binary))
 	assert.NoDirExists(t, "_output", "a user's tree is left alone")
 
@@ -110,8 +117,14 @@ func TestUpdate(t *testing.T) {
 	require.ErrorContains(t, err, "not a main package")
 }
 
-func TestStockProgramsCarryThePlainVersion(t *testing.T) {
-	assert.Contains(t, StockAPIServer.linkerFlags("v1.40.2"), "component-base/version.gitVersion=v1.40.2 ")
+func TestProgramsWithoutOurCodeCarryThePlainVersion(t *testing.T) {
+	custom := enterTinyModule(t)
+	write(t, "main.go", "package main\nfunc main() {}\n")
+	for _, program := range []Program{StockAPIServer, custom} {
+		version, err := program.version(t.Context(), goTool{})
+		require.NoError(t, err)
+		assert.Equal(t, "v1.40.2", version, program.Package)
+	}
 }
 
 func TestOutsideAModule(t *testing.T) {

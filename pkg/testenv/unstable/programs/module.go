@@ -119,11 +119,11 @@ func (m module) compile(ctx context.Context, p Program, target string, env []str
 			return err
 		}
 	}
-	kubernetesVersion, err := tool.run(ctx, "list", "-m", "-f", "{{.Version}}", "k8s.io/kubernetes")
+	version, err := p.version(ctx, tool)
 	if err != nil {
 		return err
 	}
-	args := append([]string{"build", "-buildvcs=false", "-ldflags", p.linkerFlags(kubernetesVersion), "-o", target}, flags...)
+	args := append([]string{"build", "-buildvcs=false", "-ldflags", linkerFlags(version), "-o", target}, flags...)
 	_, err = tool.run(ctx, append(args, p.Package)...)
 	return err
 }
