@@ -70,12 +70,24 @@ func TestSimultaneousReservationsAreExactSweep(t *testing.T) {
 	assert.Len(t, claim.Status.ReservedFor, 256)
 }
 
-// Without turns 300 writers make some 45,000 attempts, and most of them time out.
+// With turns, n writers send etcd fewer than 2n updates. Without them they send up to n²/2, and of 300 writers
+// most time out. The test is not parallel, because the server counts the updates of all tests together.
 func TestSimultaneousWritesToScaleAllSucceedSweep(t *testing.T) {
-	s := newSite(t, ours).subject(workload.Deployment)
-	s.play(scenario.Accepted(deploy(1000)))
-	writers := framework.Sized(50, 300)
-	assert.Equal(t, map[int]int{ok: writers}, s.together(writers, func(i int) framework.Call { return s.put("ops", strconv.Itoa(i)) }))
+	for _, kind := range oneOfEach {
+		t.Run(kind.Name, func(t *testing.T) {
+			s := newSite(t, ours).subject(kind)
+			s.play(scenario.Accepted(deploy(1000)))
+			updates := func() int {
+				return s.metric("etcd_requests_total", map[string]string{"operation": "update", "group": s.target.Kind.Group, "resource": kind.Resource})
+			}
+			writers, before := framework.Sized(100, 300), updates()
+			assert.Equal(t, map[int]int{ok: writers}, s.together(writers, func(i int) framework.Call { return s.put("ops", strconv.Itoa(i)) }))
+			sent := updates() - before
+			t.Logf("%d writers sent etcd %d updates", writers, sent)
+			assert.GreaterOrEqual(t, sent, writers)
+			assert.LessOrEqual(t, sent, 4*writers)
+		})
+	}
 }
 
 // If 150 writers waited for each other's webhook, they would take 45 s, and the last would time out.
