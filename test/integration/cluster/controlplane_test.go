@@ -1,6 +1,8 @@
 package cluster
 
 import (
+	"fmt"
+	"net/http"
 	"syscall"
 	"testing"
 
@@ -10,6 +12,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/kubernetes"
 
+	"github.com/truescale/truescale/internal/conformance/workload"
 	"github.com/truescale/truescale/test/integration/framework"
 )
 
@@ -44,8 +47,26 @@ func TestSlowRollingSwap(t *testing.T) {
 		})
 	}
 	serves(`\+truescale`)
+
+	// Each server takes up the count and the owners that the other has stored.
+	web := framework.Target{Kind: workload.Deployment, Namespace: "default", Name: "web"}
+	deploy := web.Apply("gitops", "none", new(int32(3)))
+	scale := func(writer, reader *framework.Server, manager string, count int32) {
+		t.Helper()
+		writer.Must(t, web.Scale(manager, framework.JSON, fmt.Sprint(count)))
+		assert.Contains(t, reader.Must(t, framework.Get(web.ScalePath())), fmt.Sprintf(`"spec":{"replicas":%d}`, count))
+		assert.Contains(t, reader.Expect(t, http.StatusConflict, deploy).Body, fmt.Sprintf(`conflict with \"%s\" with subresource \"scale\"`, manager))
+	}
+	first.Must(t, deploy)
+	scale(first, second, "through-stock", 5)
+	scale(second, first, "through-ours", 6)
+	// Only ours records who scales to 0, and stock honours that record.
+	second.Must(t, web.Scale("stop", framework.JSON, "0"))
+
 	second.SwapFor(t, framework.ServerOptions{Stock: true})
 	serves(`^v1\.[^+]+$`)
+	assert.Contains(t, second.Expect(t, http.StatusConflict, deploy).Body, `conflict with \"stop\"`)
+	scale(second, first, "after-rollback", 7)
 
 	// The control plane stopped the other processes itself, so it reports only this one as a crash.
 	require.NoError(t, syscall.Kill(second.PID(), syscall.SIGKILL))
