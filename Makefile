@@ -13,7 +13,7 @@ LINTER := _output/tools/golangci-lint
 # GOOS and GOARCH choose the platform of "make release" alone. All else runs on this machine.
 unexport GOOS GOARCH
 
-.PHONY: help build stock run test test-race test-slow verify install release image test-e2e test-robustness test-upstream test-programs bench upstream clean
+.PHONY: help build stock run test test-race test-race-server test-slow verify install release image test-e2e test-robustness test-upstream test-programs bench upstream clean
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  make %-16s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -55,11 +55,23 @@ test-race: ## Run the unit tests of concurrent code with the race detector
 	go -C staging/src/k8s.io $(GO_TEST) -race ./apiserver/pkg/storage/...
 	go -C pkg/client $(GO_TEST) -race ./...
 
+# Unit tests start few of the server's goroutines, so the tests of /scale also run against a server that has
+# the race detector. It writes a file for each process that raced, whether or not a test fails.
+RACE := $(CURDIR)/_output/race
+test-race-server: test-programs ## Run the server with the race detector; compiles Kubernetes again
+	go $(GO_TEST) -race ./internal/server/...
+	rm -rf "$(RACE)/reports" && mkdir -p "$(RACE)/reports" && ln -sfn ../stock ../bin/{etcd,kubectl,kubectl-replicas,kube-controller-manager,kube-scheduler} "$(RACE)"
+	go build -race -o "$(RACE)/kube-apiserver" ./cmd/kube-apiserver
+	failed=0; TRUESCALE_BIN_DIR="$(RACE)" GORACE="log_path='$(RACE)/reports/race'" \
+		go $(GO_TEST) -timeout 1h $(ARGS) ./test/integration/scale || failed=1; \
+	! grep -rh '' "$(RACE)/reports" && exit $$failed
+
 test-slow: test-programs ## Run the long tests, and the client tests against an older Kubernetes
 	@export TRUESCALE_SLOW=1; $(call test-modules,-timeout 3h -run 'Slow|Sweep' $(ARGS))
 	go -C $(EXAMPLE) $(GO_TEST) -timeout 20m $(ARGS) ./...
 	hack/test-alerts.sh
 	hack/with-kubernetes.sh 1.34 go $(GO_TEST) -timeout 20m $(ARGS) ./test/integration/{client,scaling,plugin,holds}
+	$(MAKE) test-race-server
 
 # The linter type-checks every package, and runs the analyzers of "go vet".
 verify: test-programs ## Lint every module, and run hack/verify-*
