@@ -2,119 +2,81 @@ package compatibility
 
 import (
 	"fmt"
-	"go/ast"
-	"go/parser"
-	"go/token"
 	"go/types"
-	"os/exec"
-	"path/filepath"
 	"regexp"
-	"slices"
 	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/require"
-	"golang.org/x/exp/apidiff"
 	"golang.org/x/tools/go/packages"
-	"golang.org/x/tools/txtar"
 
-	"github.com/truescale/truescale/test/integration/framework"
+	"github.com/truescale/truescale/pkg/testenv/unstable/programs"
 )
 
-func TestExportedAPI(t *testing.T) {
-	t.Parallel()
-	record := txtar.Parse([]byte(readRecord(t, "api.txt", func() string { return recordAPI(t) })))
-	require.NotEmpty(t, record.Files)
+var (
+	notPublic = regexp.MustCompile(`/(internal|unstable)(/|$)`)
+	// parameterName matches the name of a parameter or a result, which callers do not depend on.
+	parameterName = regexp.MustCompile(`(\(|, )\w+ `)
+)
 
-	// The recorded packages are needed as they are today, and so is every package that they imported.
-	var paths []string
-	for _, file := range record.Files {
-		paths = append(paths, file.Name)
-		for _, match := range importLine.FindAllSubmatch(file.Data, -1) {
-			paths = append(paths, string(match[1]))
-		}
-	}
-	today := load(t, paths)
-	for _, file := range record.Files {
-		changes, err := changesSince(file, today)
-		if err != nil {
-			t.Error(err)
+// addGoNames adds the exported declarations, fields and methods under pkg. The manual shows one if a page
+// has both its name and that of its package.
+func (f *facts) addGoNames(t *testing.T) {
+	list, err := packages.Load(&packages.Config{Context: t.Context(), Dir: root, Mode: packages.NeedName | packages.NeedTypes}, programs.Module+"/pkg/...")
+	require.NoError(t, err)
+	for _, pkg := range list {
+		require.Empty(t, pkg.Errors)
+		if notPublic.MatchString(pkg.PkgPath) {
 			continue
 		}
-		for _, change := range changes {
-			// Right after an update, even an addition would mean that the record is incomplete.
-			if !change.Compatible || *update {
-				t.Errorf("%s: %s", file.Name, change.Message)
+		add := func(prefix string, object types.Object) {
+			if object.Exported() {
+				f.add(f.manual.shows(pkg.Name, object.Name()), "%s.%s%s: %s",
+					strings.TrimPrefix(pkg.PkgPath, programs.Module+"/"), prefix, object.Name(), describe(object))
+			}
+		}
+		for _, name := range pkg.Types.Scope().Names() {
+			object := pkg.Types.Scope().Lookup(name)
+			add("", object)
+			if _, isType := object.(*types.TypeName); isType && object.Exported() {
+				for _, member := range members(object.Type()) {
+					add(name+".", member)
+				}
 			}
 		}
 	}
 }
 
-var (
-	importLine = regexp.MustCompile(`(?m)^import \w+ "(.+)"$`)
-	// notPublic matches the packages that users cannot import or are told not to, and the helpers of our own tests.
-	notPublic = regexp.MustCompile(`/(internal|unstable)(/|$)|/truescale/(test|hack|examples)/|^example\.com/`)
-)
-
-// recordAPI returns the declarations of every public package of every module, as a txtar archive.
-func recordAPI(t *testing.T) string {
-	var paths []string
-	for module := range strings.FieldsSeq(framework.Succeed(t, exec.Command(filepath.Join(root, "hack/modules.sh")))) {
-		list := exec.Command("go", "-C", filepath.Join(root, module), "list", "-f", `{{if ne .Name "main"}}{{.ImportPath}}{{end}}`, "./...")
-		paths = append(paths, slices.DeleteFunc(strings.Fields(framework.Succeed(t, list)), notPublic.MatchString)...)
+// members returns the fields and the methods of a type.
+func members(t types.Type) (all []types.Object) {
+	if fields, ok := t.Underlying().(*types.Struct); ok {
+		for field := range fields.Fields() {
+			all = append(all, field)
+		}
 	}
-	today := load(t, paths)
-	var record txtar.Archive
-	for _, path := range slices.Sorted(slices.Values(paths)) {
-		pkg, err := today.Import(path)
-		require.NoError(t, err)
-		record.Files = append(record.Files, txtar.File{Name: path, Data: []byte(declarations(pkg))})
+	if !types.IsInterface(t) {
+		t = types.NewPointer(t)
 	}
-	return string(txtar.Format(&record))
+	for method := range types.NewMethodSet(t).Methods() {
+		all = append(all, method.Obj())
+	}
+	return all
 }
 
-// loaded holds packages by their import path. It is a types.Importer.
-type loaded map[string]*packages.Package
-
-func load(t *testing.T, paths []string) loaded {
-	list, err := packages.Load(&packages.Config{Context: t.Context(), Dir: root, Mode: packages.NeedName | packages.NeedTypes}, paths...)
-	require.NoError(t, err)
-	byPath := loaded{}
-	for _, pkg := range list {
-		byPath[pkg.ID] = pkg
-	}
-	return byPath
-}
-
-func (l loaded) Import(path string) (*types.Package, error) {
-	switch pkg := l[path]; {
-	case pkg == nil:
-		return nil, fmt.Errorf("package %s is gone", path)
-	case len(pkg.Errors) > 0:
-		return nil, fmt.Errorf("package %s is gone or does not compile: %w", path, pkg.Errors[0])
+func describe(object types.Object) string {
+	// Our own types go by their names alone, so that one may move and leave an alias.
+	typeName := types.TypeString(object.Type(), func(pkg *types.Package) string {
+		if strings.HasPrefix(pkg.Path(), programs.Module) {
+			return ""
+		}
+		return pkg.Name()
+	})
+	switch object := object.(type) {
+	case *types.TypeName:
+		return "type"
+	case *types.Const:
+		return fmt.Sprintf("%s = %s", typeName, object.Val().ExactString())
 	default:
-		return pkg.Types, nil
+		return parameterName.ReplaceAllString(typeName, "$1")
 	}
-}
-
-// changesSince asks apidiff how today's package differs from its recorded declarations.
-func changesSince(record txtar.File, today loaded) ([]apidiff.Change, error) {
-	current, err := today.Import(record.Name)
-	if err != nil {
-		return nil, err
-	}
-	released, err := typeCheck(record, today)
-	if err != nil {
-		return nil, fmt.Errorf("the recorded API of %s no longer compiles: %w", record.Name, err)
-	}
-	return apidiff.Changes(released, current).Changes, nil
-}
-
-func typeCheck(source txtar.File, imports loaded) (*types.Package, error) {
-	files := token.NewFileSet()
-	file, err := parser.ParseFile(files, source.Name, source.Data, 0)
-	if err != nil {
-		return nil, err
-	}
-	return (&types.Config{Importer: imports, IgnoreFuncBodies: true}).Check(source.Name, files, []*ast.File{file}, nil)
 }

@@ -78,6 +78,11 @@ func (c *cluster) command(t *testing.T, program programs.Program, line string) *
 	return cmd
 }
 
+// plugin runs "kubectl replicas", which must succeed, and returns its output.
+func (c *cluster) plugin(t *testing.T, line string) string {
+	return framework.Succeed(t, c.command(t, build.Plugin, line))
+}
+
 // runAndAct runs a command, and calls act once it has printed its first line of progress.
 func runAndAct(t *testing.T, cmd *exec.Cmd, act func(*os.Process)) framework.Exit {
 	var stdout strings.Builder
@@ -95,10 +100,19 @@ func runAndAct(t *testing.T, cmd *exec.Cmd, act func(*os.Process)) framework.Exi
 	return framework.Exit{Code: cmd.ProcessState.ExitCode(), Stdout: stdout.String(), Stderr: first + string(rest)}
 }
 
+const image = "image.invalid/none:1"
+
+func inDefault(kind workload.Kind, name string) framework.Target {
+	return framework.Target{Kind: kind, Namespace: "default", Name: name}
+}
+
+// argument names a workload on a command line.
+func argument(target framework.Target) string { return target.Kind.Resource + "/" + target.Name }
+
 // deploy creates a workload in the namespace "default", by a server-side apply of the field manager "gitops".
 func (c *cluster) deploy(t *testing.T, kind workload.Kind, name string, replicas *int32) framework.Target {
-	target := framework.Target{Kind: kind, Namespace: "default", Name: name}
-	c.Await(t, http.StatusCreated, target.Apply("gitops", "image.invalid/none:1", replicas))
+	target := inDefault(kind, name)
+	c.Await(t, http.StatusCreated, target.Apply("gitops", image, replicas))
 	return target
 }
 

@@ -1,40 +1,55 @@
 package compatibility
 
 import (
-	"crypto"
 	"encoding/json"
-	"errors"
-	"io/fs"
 	"net/http"
 	"os"
 	"os/exec"
 	"path/filepath"
-	"sync"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
-	"k8s.io/client-go/util/cert"
-	"k8s.io/client-go/util/keyutil"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/truescale/truescale/internal/build"
 	"github.com/truescale/truescale/internal/conformance/workload"
 	"github.com/truescale/truescale/test/integration/framework"
 )
 
-// formatOne is a data folder that v0.1.0 wrote, without its keys, kubeconfig and logs. An update of the
-// record leaves it alone, because the oldest folder is the one that has to keep opening.
-const formatOne = "testdata/data-folder-format-1.tar.gz"
-
-var (
-	storedDeployment = framework.Target{Kind: workload.Deployment, Namespace: "default", Name: "stored"}
-	storedCustom     = framework.Target{Kind: workload.Plain, Namespace: "default", Name: "stored"}
+// Each archive is a data folder that a release wrote, without its keys, kubeconfig and logs.
+const (
+	archives      = "testdata/data-folder-*.tar.gz"
+	oldestArchive = "testdata/data-folder-v0.1.0.tar.gz"
+	// listsFile is in each later archive. It maps the paths of storedLists to what the release answered.
+	listsFile = "lists.json"
 )
 
-// storeObjects fills the cluster that the archive is made from.
-func (c *cluster) storeObjects(t *testing.T) {
+var (
+	scaledWorkloads = []framework.Target{inDefault(workload.Deployment, "stored"), inDefault(workload.Plain, "stored")}
+	heldWorkloads   = []framework.Target{inDefault(workload.Deployment, "stored-held"), inDefault(workload.Plain, "stored-held")}
+
+	storedLists = []string{
+		"/apis/apps/v1/deployments",
+		"/apis/" + workload.Plain.APIVersion("") + "/" + workload.Plain.Resource,
+		"/apis/holds.truescale/v1/replicaholds",
+		"/apis/apiextensions.k8s.io/v1/customresourcedefinitions",
+		"/apis/admissionregistration.k8s.io/v1/mutatingadmissionpolicies",
+		"/apis/admissionregistration.k8s.io/v1/mutatingadmissionpolicybindings",
+		"/apis/admissionregistration.k8s.io/v1/validatingadmissionpolicies",
+		"/apis/admissionregistration.k8s.io/v1/validatingadmissionpolicybindings",
+	}
+)
+
+// archiveDataFolder fills a cluster, and writes the archive of this release.
+func archiveDataFolder(t *testing.T) {
+	// With this feature on, the server would store the name of this machine in a Lease.
+	c, err := up(t, t.TempDir(), "--feature-gates=APIServerIdentity=false,UnknownVersionInteroperabilityProxy=false")
+	require.NoError(t, err)
+	defer func() { assert.NoError(t, c.stop()) }()
+
 	c.create(t, "/apis/apiextensions.k8s.io/v1/customresourcedefinitions", framework.ToJSON(workload.Plain.Definition()))
-	for _, target := range []framework.Target{storedDeployment, storedCustom} {
+	for _, target := range scaledWorkloads {
 		c.deploy(t, target.Kind, target.Name, new(int32(3)))
 		c.Must(t, target.Scale("ops", framework.JSON, "0"))
 	}
@@ -43,102 +58,109 @@ func (c *cluster) storeObjects(t *testing.T) {
 	c.patch(t, blue.Path()+"/status", status(4))
 	c.deploy(t, workload.Deployment, "stored-green", new(int32(0)))
 	runAndAct(t, c.command(t, build.Plugin, "shift deploy/stored-blue deploy/stored-green --max-unavailable 0"), interrupt(t))
+	c.plugin(t, "install")
+	for _, target := range heldWorkloads {
+		c.deploy(t, target.Kind, target.Name, new(int32(5)))
+		c.plugin(t, "hold "+argument(target)+" --replicas 2 --reason restore")
+	}
+
+	lists := map[string]json.RawMessage{}
+	for _, path := range storedLists {
+		lists[path] = json.RawMessage(c.Must(t, framework.Get(path)))
+	}
+	require.NoError(t, c.stop())
+	require.NoError(t, os.WriteFile(filepath.Join(c.dir, listsFile), []byte(framework.ToJSON(lists)), 0o600))
+	framework.Succeed(t, exec.Command("tar", "-czf", "testdata/data-folder-"+version(t)+".tar.gz", "-C", c.dir, "truescale-format", "etcd", listsFile))
 }
 
-func TestDataFolderOfFormatOne(t *testing.T) {
+func TestDataFolders(t *testing.T) {
 	t.Parallel()
-	c := shared(t)
-
-	t.Run("replica counts and their owners are kept", func(t *testing.T) {
-		for _, target := range []framework.Target{storedDeployment, storedCustom} {
-			c.Await(t, http.StatusOK, framework.Get(target.ScalePath()))
-			assert.Contains(t, c.Must(t, framework.Get(target.Path())), `"replicas":0`)
-			conflict := c.Expect(t, http.StatusConflict, target.Apply("gitops", "image.invalid/none:1", new(int32(3))))
-			assert.Contains(t, conflict.Body, `conflict with \"ops\" with subresource \"scale\"`)
-			c.Must(t, target.Scale("hpa", framework.JSON, "2"))
-		}
-	})
-
-	t.Run("an interrupted shift resumes", func(t *testing.T) {
-		var shift struct {
-			Resumed  bool
-			Replicas int
-		}
-		output := framework.Succeed(t, c.command(t, build.Plugin, "shift deploy/stored-blue deploy/stored-green --dry-run=server -o json"))
-		require.NoError(t, json.Unmarshal([]byte(output), &shift))
-		assert.True(t, shift.Resumed)
-		assert.Equal(t, 4, shift.Replicas, "the two workloads add up to 5 by now")
-	})
-
-	t.Run("the keys stay in use, so that kubeconfigs and tokens keep working", func(t *testing.T) {
-		assert.Equal(t, string(c.keys["ca.crt"]), string(c.config.CAData))
-		for name, before := range c.keys {
-			after, err := os.ReadFile(filepath.Join(c.dir, "pki", name))
-			require.NoError(t, err)
-			assert.Equal(t, before, after, name)
-		}
-	})
-}
-
-// reopened is a cluster on a copy of the archived folder.
-type reopened struct {
-	*cluster
-	// keys are the files that the test put into the folder's pki, in place of those that the archive lacks.
-	keys map[string][]byte
-}
-
-var sharedCluster struct {
-	sync.Once
-	*reopened
-}
-
-// shared returns the cluster that most tests of this package use.
-func shared(t *testing.T) *reopened {
-	sharedCluster.Do(func() { sharedCluster.reopened = reopen(t) })
-	require.NotNil(t, sharedCluster.reopened, "the data folder of format 1 did not open")
-	return sharedCluster.reopened
-}
-
-func reopen(t *testing.T) *reopened {
-	if _, err := os.Stat(formatOne); *update && errors.Is(err, fs.ErrNotExist) {
+	if *update {
 		archiveDataFolder(t)
 	}
-	dir, err := os.MkdirTemp("", "truescale-compatibility-")
+	paths, err := filepath.Glob(archives)
 	require.NoError(t, err)
-	framework.AtExit(func() error { return os.RemoveAll(dir) })
-	framework.Succeed(t, exec.Command("tar", "--no-same-owner", "-xzf", formatOne, "-C", dir))
-
-	keys := newKeys(t)
-	require.NoError(t, os.Mkdir(filepath.Join(dir, "pki"), 0o700))
-	for name, content := range keys {
-		require.NoError(t, os.WriteFile(filepath.Join(dir, "pki", name), content, 0o600))
+	for _, archive := range paths {
+		t.Run(filepath.Base(archive), func(t *testing.T) {
+			t.Parallel()
+			var c *reopened
+			if archive == oldestArchive {
+				c = oldest(t)
+			} else {
+				c = reopen(t, archive)
+				c.checkLists(t)
+				c.checkHolds(t)
+			}
+			c.checkCountsAndOwners(t)
+			c.checkShift(t)
+			c.checkKeys(t)
+		})
 	}
-	c, err := up(t, dir)
-	require.NoError(t, err)
-	// This also checks that "truescale up" exits with 0 on SIGTERM.
-	framework.AtExit(c.stop)
-	return &reopened{cluster: c, keys: keys}
 }
 
-// newKeys returns a certificate authority and a service account key, under their file names in format 1.
-func newKeys(t *testing.T) map[string][]byte {
-	caKey, caErr := keyutil.MakeEllipticPrivateKeyPEM()
-	accountKey, accountErr := keyutil.MakeEllipticPrivateKeyPEM()
-	signer, parseErr := keyutil.ParsePrivateKeyPEM(caKey)
-	require.NoError(t, errors.Join(caErr, accountErr, parseErr))
-	ca, err := cert.NewSelfSignedCACert(cert.Config{CommonName: "truescale"}, signer.(crypto.Signer))
-	require.NoError(t, err)
-	caCert, err := cert.EncodeCertificates(ca)
-	require.NoError(t, err)
-	return map[string][]byte{"ca.crt": caCert, "ca.key": caKey, "service-accounts.key": accountKey}
+// checkLists checks that every object is there with the spec that it had.
+func (c *reopened) checkLists(t *testing.T) {
+	var lists map[string]*unstructured.UnstructuredList
+	require.NoError(t, json.Unmarshal([]byte(read(t, filepath.Join(c.dir, listsFile))), &lists))
+	require.NotEmpty(t, lists)
+	for path, stored := range lists {
+		require.NotEmpty(t, stored.Items, path)
+		c.Await(t, http.StatusOK, framework.Get(path))
+		var served unstructured.UnstructuredList
+		require.NoError(t, json.Unmarshal([]byte(c.Must(t, framework.Get(path))), &served))
+		specs := map[string]any{}
+		for _, object := range served.Items {
+			specs[string(object.GetUID())] = object.Object["spec"]
+		}
+		for _, object := range stored.Items {
+			assert.Equal(t, object.Object["spec"], specs[string(object.GetUID())], "%s %s", object.GetKind(), object.GetName())
+		}
+	}
 }
 
-func archiveDataFolder(t *testing.T) {
-	// With this feature on, the server would store the name of this machine in a Lease.
-	c, err := up(t, t.TempDir(), "--feature-gates=APIServerIdentity=false,UnknownVersionInteroperabilityProxy=false")
-	require.NoError(t, err)
-	defer func() { assert.NoError(t, c.stop()) }()
-	c.storeObjects(t)
-	require.NoError(t, c.stop())
-	framework.Succeed(t, exec.Command("tar", "-czf", formatOne, "-C", c.dir, "truescale-format", "etcd"))
+// checkHolds upgrades the installation as a user would. Each hold must then keep its count, and resume at the one from before.
+func (c *reopened) checkHolds(t *testing.T) {
+	c.plugin(t, "install")
+	for _, target := range heldWorkloads {
+		var owners struct {
+			Items []struct{ Hold map[string]any }
+		}
+		require.NoError(t, json.Unmarshal([]byte(c.plugin(t, "owners -o json "+argument(target))), &owners))
+		require.Len(t, owners.Items, 1)
+		assert.Subset(t, owners.Items[0].Hold, map[string]any{"replicas": 2.0, "previousReplicas": 5.0, "reason": "restore"})
+
+		c.Must(t, target.Apply("gitops", image+".1", new(int32(7))).With("force=true"))
+		assert.Contains(t, c.Must(t, framework.Get(target.ScalePath())), `"spec":{"replicas":2}`)
+		c.plugin(t, "resume "+argument(target))
+		assert.Contains(t, c.Must(t, framework.Get(target.ScalePath())), `"spec":{"replicas":5}`)
+	}
+}
+
+func (c *reopened) checkCountsAndOwners(t *testing.T) {
+	for _, target := range scaledWorkloads {
+		c.Await(t, http.StatusOK, framework.Get(target.ScalePath()))
+		assert.Contains(t, c.Must(t, framework.Get(target.Path())), `"replicas":0`)
+		conflict := c.Expect(t, http.StatusConflict, target.Apply("gitops", image, new(int32(3))))
+		assert.Contains(t, conflict.Body, `conflict with \"ops\" with subresource \"scale\"`)
+		c.Must(t, target.Scale("hpa", framework.JSON, "2"))
+	}
+}
+
+// checkShift checks that the interrupted shift resumes.
+func (c *reopened) checkShift(t *testing.T) {
+	var shift struct {
+		Resumed  bool
+		Replicas int
+	}
+	require.NoError(t, json.Unmarshal([]byte(c.plugin(t, "shift deploy/stored-blue deploy/stored-green --dry-run=server -o json")), &shift))
+	assert.True(t, shift.Resumed)
+	assert.Equal(t, 4, shift.Replicas, "the two workloads add up to 5 by now")
+}
+
+// checkKeys checks that the keys stay in use, so that kubeconfigs and tokens keep working.
+func (c *reopened) checkKeys(t *testing.T) {
+	assert.Equal(t, string(c.keys["ca.crt"]), string(c.config.CAData))
+	for name, before := range c.keys {
+		assert.Equal(t, string(before), read(t, filepath.Join(c.dir, "pki", name)), name)
+	}
 }

@@ -6,37 +6,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/truescale/truescale/internal/build"
 	"github.com/truescale/truescale/pkg/testenv/unstable/programs"
 	"github.com/truescale/truescale/test/integration/framework"
 )
-
-func TestFlags(t *testing.T) {
-	t.Parallel()
-	today := newFacts()
-	today.addCommand(t, build.Truescale)
-	today.addCommand(t, build.Plugin)
-	today.holdAgainst(t, "flags.txt")
-}
-
-// The stock server's flags and feature gates follow Kubernetes, so the record holds only what we add.
-func TestServerFlagsAndFeatureGates(t *testing.T) {
-	t.Parallel()
-	of := func(program programs.Program) facts {
-		f, text := newFacts(), help(t, program)
-		f.addFlags(program.Name(), text)
-		f.addGates(text)
-		return f
-	}
-	facts{of(programs.APIServer).Difference(of(programs.StockAPIServer).Set)}.holdAgainst(t, "server.txt")
-}
-
-func help(t *testing.T, program programs.Program, subcommand ...string) string {
-	cmd := exec.CommandContext(t.Context(), framework.Program(t, program), append(subcommand, "--help")...)
-	// Some defaults are folders below the user's home.
-	cmd.Env = []string{"HOME=/home/user"}
-	return framework.Succeed(t, cmd)
-}
 
 var (
 	commandList = regexp.MustCompile(`(?s)Available Commands:\n(.*?)\n\n`)
@@ -46,13 +18,34 @@ var (
 	gateLine     = regexp.MustCompile(`(\w+)=true\|false \(\w+ - default=(\w+)\)`)
 )
 
-// addCommand adds the flags of a command and of all of its subcommands.
-func (f facts) addCommand(t *testing.T, program programs.Program, subcommand ...string) {
-	name, text := strings.Join(append([]string{program.Name()}, subcommand...), " "), help(t, program, subcommand...)
-	f.addf("%s: is a command", name)
+func help(t *testing.T, program programs.Program, subcommand ...string) string {
+	cmd := exec.CommandContext(t.Context(), framework.Program(t, program), append(subcommand, "--help")...)
+	// Some defaults are folders below the user's home.
+	cmd.Env = []string{"HOME=/home/user"}
+	return framework.Succeed(t, cmd)
+}
+
+// addCommand adds a command, its subcommands, and their flags.
+func (f *facts) addCommand(t *testing.T, program programs.Program, subcommand ...string) {
+	command, text := strings.Join(append([]string{program.Name()}, subcommand...), " "), help(t, program, subcommand...)
+	f.add(f.manual.shows(subcommand...), "%s: is a command", command)
 	// The flags that a subcommand inherits are recorded once, for its parent.
 	own, _, _ := strings.Cut(text, "\nGlobal Flags:")
-	f.addFlags(name, own)
+	for _, match := range flagLine.FindAllStringSubmatch(own, -1) {
+		shorthand, flag, placeholder, description := match[1], match[2], match[3], match[4]
+		kind := "takes a value"
+		if placeholder == "" {
+			kind = "is a switch"
+		} else if strings.Contains(placeholder, "[=") {
+			kind = "may take a value"
+		}
+		if value := defaultValue.FindStringSubmatch(description); value != nil {
+			kind += ", by default " + strings.Trim(value[1], `"`)
+		}
+		for _, name := range strings.Fields(shorthand + " " + flag) {
+			f.add(flag != "--help" && f.manual.shows(append(subcommand, name)...), "%s %s: %s", command, name, kind)
+		}
+	}
 	for _, list := range commandList.FindAllStringSubmatch(text, -1) {
 		for line := range strings.Lines(list[1]) {
 			// These two are cobra's own.
@@ -63,37 +56,13 @@ func (f facts) addCommand(t *testing.T, program programs.Program, subcommand ...
 	}
 }
 
-func (f facts) addFlags(command, help string) {
-	for _, match := range flagLine.FindAllStringSubmatch(help, -1) {
-		shorthand, flag, description := match[1], command+" "+match[2], match[4]
-		placeholder, bareValue, valueIsOptional := strings.Cut(strings.TrimSpace(match[3]), "[=")
-		if placeholder == "" {
-			f.addf("%s: is a switch", flag)
-		} else {
-			f.addf("%s: takes a value", flag)
+// addGates leaves out the stock server's gates, and whether a gate is alpha or beta.
+func (f *facts) addGates(t *testing.T) {
+	stock := help(t, programs.StockAPIServer)
+	for _, match := range gateLine.FindAllStringSubmatch(help(t, programs.APIServer), -1) {
+		if !strings.Contains(stock, match[0]) {
+			f.add(f.manual.shows(match[1]), "feature gate %s: exists", match[1])
+			f.add(f.manual.shows(match[1]), "feature gate %s: defaults to %s", match[1], match[2])
 		}
-		if valueIsOptional {
-			f.addf("%s: without a value means %s", flag, strings.Trim(bareValue, `"]`))
-		}
-		if strings.Contains(placeholder, "|") {
-			for choice := range strings.SplitSeq(placeholder, "|") {
-				f.addf("%s: accepts %s", flag, choice)
-			}
-		}
-		if shorthand != "" {
-			f.addf("%s: is also %s", flag, shorthand)
-		}
-		if value := defaultValue.FindStringSubmatch(description); value != nil {
-			f.addf("%s: defaults to %s", flag, strings.Trim(value[1], `"`))
-		} else {
-			f.addf("%s: is empty, zero or off by default", flag)
-		}
-	}
-}
-
-// addGates leaves out whether a gate is alpha or beta, because a gate may be promoted.
-func (f facts) addGates(help string) {
-	for _, match := range gateLine.FindAllStringSubmatch(help, -1) {
-		f.addf("feature gate %s: defaults to %s", match[1], match[2])
 	}
 }
