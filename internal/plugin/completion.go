@@ -1,19 +1,14 @@
 package plugin
 
 import (
-	"context"
-	"maps"
 	"math"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
-	"k8s.io/apimachinery/pkg/api/meta"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/runtime/schema"
-	"k8s.io/client-go/metadata"
-	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
+	cmdutil "k8s.io/kubectl/pkg/cmd/util"
+	"k8s.io/kubectl/pkg/util/completion"
 
 	"github.com/truescale/truescale/internal/terminal"
 )
@@ -30,25 +25,27 @@ const (
 func (s *session) completeWorkloads(limit int) cobra.CompletionFunc {
 	return func(cmd *cobra.Command, args []string, typed string) ([]string, cobra.ShellCompDirective) {
 		s.limitRequests()
-		var offers []string
-		kind, _, hasSlash := strings.Cut(typed, "/")
-		switch {
-		case len(args) >= limit || s.connect() != nil:
-		case hasSlash:
-			for _, name := range s.objectNames(cmd.Context(), kind) {
-				offers = append(offers, kind+"/"+name)
-			}
-		case len(args) > 0 && !strings.Contains(args[0], "/"):
-			offers = s.objectNames(cmd.Context(), args[0])
-		default:
-			resources, _ := s.scalableResources(anyScope)
-			for _, r := range resources {
-				offers = append(offers, r.GroupResource().String()+"/")
-			}
-			return matching(offers, typed), cobra.ShellCompDirectiveNoFileComp | cobra.ShellCompDirectiveNoSpace
+		if len(args) >= limit || s.connect() != nil {
+			return nil, cobra.ShellCompDirectiveNoFileComp
 		}
-		offers = slices.DeleteFunc(offers, func(offer string) bool { return slices.Contains(args, offer) })
-		return matching(offers, typed), cobra.ShellCompDirectiveNoFileComp
+		resources, _ := s.scalableResources(anyScope)
+		if len(resources) == 0 {
+			// kubectl's helper would take that for every type.
+			return nil, cobra.ShellCompDirectiveNoFileComp
+		}
+		var types []string
+		for _, r := range resources {
+			types = append(types, r.GroupResource().String())
+		}
+		offers, directive := completion.SpecifiedResourceTypeAndNameCompletionFunc(cmdutil.NewFactory(s.flags), types)(cmd, args, typed)
+		// The helper starts the form TYPE NAME, which a command with a fixed number of workloads does not take.
+		if limit != anyNumber && len(args) == 0 && !strings.Contains(typed, "/") {
+			for i := range offers {
+				offers[i] += "/"
+			}
+			directive |= cobra.ShellCompDirectiveNoSpace
+		}
+		return matching(offers, typed), directive
 	}
 }
 
@@ -68,59 +65,28 @@ func (s *session) completeManagers(cmd *cobra.Command, args []string, typed stri
 }
 
 func (s *session) completeConnectionFlags(root *cobra.Command) {
-	register := func(flag string, offers func(context.Context, clientcmdapi.Config) []string) {
-		cobra.CheckErr(root.RegisterFlagCompletionFunc(flag, func(cmd *cobra.Command, _ []string, typed string) ([]string, cobra.ShellCompDirective) {
+	register := func(flag string, offers func(typed string) []string) {
+		cobra.CheckErr(root.RegisterFlagCompletionFunc(flag, func(_ *cobra.Command, _ []string, typed string) ([]string, cobra.ShellCompDirective) {
 			s.limitRequests()
-			config, _ := s.flags.ToRawKubeConfigLoader().RawConfig()
-			return matching(offers(cmd.Context(), config), typed), cobra.ShellCompDirectiveNoFileComp
+			completion.SetFactoryForCompletion(cmdutil.NewFactory(s.flags))
+			return matching(offers(typed), typed), cobra.ShellCompDirectiveNoFileComp
 		}))
 	}
-	register("namespace", func(ctx context.Context, _ clientcmdapi.Config) []string { return s.objectNames(ctx, "namespaces") })
-	register("context", func(_ context.Context, c clientcmdapi.Config) []string { return slices.Sorted(maps.Keys(c.Contexts)) })
-	register("cluster", func(_ context.Context, c clientcmdapi.Config) []string { return slices.Sorted(maps.Keys(c.Clusters)) })
-	register("user", func(_ context.Context, c clientcmdapi.Config) []string { return slices.Sorted(maps.Keys(c.AuthInfos)) })
+	register("namespace", func(typed string) []string {
+		if s.connect() != nil {
+			return nil
+		}
+		return completion.CompGetResource(cmdutil.NewFactory(s.flags), "namespace", typed)
+	})
+	register("context", completion.ListContextsInConfig)
+	register("cluster", completion.ListClustersInConfig)
+	register("user", completion.ListUsersInConfig)
 }
 
 func (s *session) limitRequests() {
 	if *s.flags.Timeout == "0" {
 		*s.flags.Timeout = completionTimeout.String()
 	}
-}
-
-// objectNames lists the objects of a type, which may be a short name, in the current namespace.
-func (s *session) objectNames(ctx context.Context, kind string) (names []string) {
-	config, err := s.flags.ToRESTConfig()
-	if err != nil {
-		return nil
-	}
-	mapper, err := s.flags.ToRESTMapper()
-	if err != nil {
-		return nil
-	}
-	gvk, err := mapper.KindFor(schema.ParseGroupResource(kind).WithVersion(""))
-	if err != nil {
-		return nil
-	}
-	mapping, err := mapper.RESTMapping(gvk.GroupKind(), gvk.Version)
-	if err != nil {
-		return nil
-	}
-	client, err := metadata.NewForConfig(config)
-	if err != nil {
-		return nil
-	}
-	namespace := s.namespace
-	if mapping.Scope.Name() == meta.RESTScopeNameRoot {
-		namespace = ""
-	}
-	list, err := client.Resource(mapping.Resource).Namespace(namespace).List(ctx, metav1.ListOptions{})
-	if err != nil {
-		return nil
-	}
-	for _, item := range list.Items {
-		names = append(names, item.Name)
-	}
-	return names
 }
 
 // matching keeps the offers that continue what was typed, and that are safe to show.

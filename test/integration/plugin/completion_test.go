@@ -18,8 +18,10 @@ func TestCompletion(t *testing.T) {
 	in := " -n " + sh.Namespace + " "
 	for typed, want := range map[string]string{
 		"ha":                                     "handover",
-		"owners d":                               "deployments.apps/",
-		"owners wid":                             "widgets.example.com/",
+		"owners d":                               "deployments.apps",
+		"owners wid":                             "widgets.example.com",
+		"shift dep":                              "deployments.apps/",
+		"set" + in + "deploy web w":              "worker",
 		"set" + in + "deploy/w":                  "deploy/web deploy/worker",
 		"set" + in + "deploy w":                  "web worker",
 		"handover" + in + "wg/":                  "wg/cache",
