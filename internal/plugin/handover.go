@@ -26,6 +26,7 @@ the last-applied-configuration annotation.`,
 		RunE: runE(o),
 	}
 	o.addFlags(cmd)
+	o.deploy.addDeployerFlag(cmd)
 	return cmd
 }
 
@@ -34,12 +35,14 @@ func (o *handoverOptions) Run(ctx context.Context) error {
 }
 
 func (o *handoverOptions) handOver(ctx context.Context, t *target) (string, error) {
-	result, err := o.ownership.Handover(ctx, t.Workload, ownership.HandoverOptions{DryRun: o.dryRun.mode()})
+	result, err := o.ownership.Handover(ctx, t.Workload, ownership.HandoverOptions{DryRun: o.dryRun.mode(), Deployer: o.deploy.deployer()})
 	switch before := result.Before; {
 	case err != nil:
 		return "", err
 	case before.Replicas == scaling.Unknown:
 		return "the count is unset, so there is nothing to hand over", nil
+	case result.ServerKeeps:
+		return fmt.Sprintf("the server keeps the count at %d; you can delete %s from the manifest", before.Replicas, dotted(before.Path)), nil
 	case result.Keeper == "":
 		return "its Helm chart does not set the count, so there is nothing to hand over", nil
 	case len(before.Unit) < len(before.Path):

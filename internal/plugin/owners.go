@@ -2,6 +2,7 @@ package plugin
 
 import (
 	"context"
+	"errors"
 	"slices"
 
 	"github.com/spf13/cobra"
@@ -29,7 +30,8 @@ the warnings are about a deploy of that manifest. With no arguments, every scala
 		Example: `  kubectl replicas owners deploy/web
   kubectl replicas owners -A -l team=shop
   helm template shop ./chart | kubectl replicas owners -f -
-  kubectl replicas owners -f manifests/ --fail-on=conflict,overwrite,reset`,
+  kubectl replicas owners -f manifests/ --fail-on=conflict,overwrite,reset,unchecked
+  kubectl replicas owners -f web.yaml --fail-on=overwrite,reset --deployer=replace`,
 		ValidArgsFunction: s.completeWorkloads(anyNumber),
 		RunE:              runE(o),
 	}
@@ -37,6 +39,7 @@ the warnings are about a deploy of that manifest. With no arguments, every scala
 	o.selection.addPathFlag(cmd)
 	o.format.addFlag(cmd)
 	o.failOn.addFlag(cmd)
+	o.deploy.addFlags(cmd)
 	return cmd
 }
 
@@ -53,10 +56,16 @@ func (o *ownersOptions) Validate() error {
 	if o.failOn.active() && !o.selection.fromFiles() {
 		return usagef("--fail-on checks a deploy, so name its manifests with -f or -k")
 	}
+	if err := o.deploy.deployer().Validate(); err != nil {
+		return usagef("%v", err)
+	}
 	return o.selection.validate(o.args)
 }
 
 func (o *ownersOptions) Run(ctx context.Context) error {
+	if err := o.deploy.readPrevious(); err != nil {
+		return err
+	}
 	// Each report is made while its page of the list is in memory, so that only the reports add up.
 	reportOf, failureOf := map[*target]*report{}, map[*target]error{}
 	targets, err := o.visitTargets(ctx, func(t *target, listed *unstructured.Unstructured) {
@@ -87,23 +96,46 @@ func (o *ownersOptions) Run(ctx context.Context) error {
 	switch {
 	case o.format.structured():
 		errs.add(printDocument(o.console, o.format, itemsOf(reports)))
-	case len(targets) == 0:
+	case len(targets) == 0 && !o.failOn.active():
 		o.notef("%v", o.noneFound(o.selection))
 	default:
 		errs.add(o.printReports(reports, o.format))
 	}
 	if o.failOn.active() {
 		errs.add(o.failOn.check(reports))
+		if len(reports) == 0 && len(errs) == 0 {
+			errs.add(o.nothingChecked(len(targets)))
+		}
 	}
 	return errs.orNil()
+}
+
+// nothingChecked is for manifests with this many workloads, none of which exists.
+func (o *ownersOptions) nothingChecked(workloads int) error {
+	err := errors.New("nothing was checked: the manifests have no workload that this cluster can scale")
+	if workloads > 0 {
+		err = errors.New("nothing was checked: no workload of the manifests exists yet; is the namespace right?")
+	}
+	if o.failOn.has(unchecked) {
+		return err
+	}
+	o.warnf("%v (--fail-on=%s makes this an error)", err, unchecked)
+	return nil
 }
 
 func (o *ownersOptions) visitTargets(ctx context.Context, visit visitor) ([]*target, error) {
 	if o.selection.isEveryKind(o.args) {
 		return o.visitEveryKind(ctx, visit)
 	}
-	targets, err := o.resolve(ctx, o.selection, o.args, visit)
-	if o.selection.fromFiles() && len(targets) == 0 && err == nil {
+	if !o.selection.fromFiles() {
+		return o.resolve(ctx, o.selection, o.args, visit)
+	}
+	// The advice about a workload depends on the other manifests, so all are read first.
+	targets, err := o.resolve(ctx, o.selection, o.args, visitNone)
+	for _, t := range targets {
+		visit(t, nil)
+	}
+	if len(targets) == 0 && err == nil {
 		// Most likely the command that was to render the manifests has failed.
 		err = o.noneFound(o.selection)
 	}

@@ -13,7 +13,8 @@ import (
 
 type releaseOptions struct {
 	transfer
-	managers []string
+	managers   []string
+	toDeployer bool
 }
 
 func newReleaseCommand(s *session) *cobra.Command {
@@ -32,6 +33,7 @@ the tool that deploys the workload is removed, and it is no error if there is no
 	o.addFlags(cmd)
 	// The name of a field manager may contain a comma, so the flag is repeated rather than split.
 	cmd.Flags().StringArrayVar(&o.managers, "manager", nil, "A field manager whose claim is removed. May be repeated. An autoscaler's is kube-controller-manager.")
+	cmd.Flags().BoolVar(&o.toDeployer, "to-deployer", false, "Make the tool that deploys the workload the owner of the count. Use it when the next manifest has a count.")
 	cobra.CheckErr(cmd.RegisterFlagCompletionFunc("manager", s.completeManagers))
 	return cmd
 }
@@ -41,15 +43,19 @@ func (o *releaseOptions) Run(ctx context.Context) error {
 }
 
 func (o *releaseOptions) release(ctx context.Context, t *target) (string, error) {
-	result, err := o.ownership.Release(ctx, t.Workload, ownership.ReleaseOptions{Managers: o.managers, DryRun: o.dryRun.mode()})
+	result, err := o.ownership.Release(ctx, t.Workload, ownership.ReleaseOptions{Managers: o.managers, ToDeployer: o.toDeployer, DryRun: o.dryRun.mode()})
 	if err != nil {
 		return "", err
 	}
 	for _, manager := range result.NotOwners {
 		o.warnf("%s: %q had no claim on the count", t, manager)
 	}
+	var heir string
+	if result.Heir != "" {
+		heir = fmt.Sprintf("; %q owns the count now", result.Heir)
+	}
 	if len(result.Released) == 0 {
-		return "there is no claim to release", nil
+		return "there is no claim to release" + heir, nil
 	}
 	var names []string
 	for _, manager := range result.Released {
@@ -63,7 +69,7 @@ func (o *releaseOptions) release(ctx context.Context, t *target) (string, error)
 	if result.Untracked {
 		message += "; that was the last managedFields entry"
 	}
-	return message, nil
+	return message + heir, nil
 }
 
 func (o *releaseOptions) warnIfStillAutoscaled(r *report) {

@@ -51,11 +51,13 @@ type owner struct {
 
 // warning is something about the replica count that the user may not expect.
 type warning struct {
-	// Type is an ownership.Outcome of the next deploy, "held" or "autoscalerOff".
+	// Type is an ownership.Outcome of the next deploy, "held", "autoscalerOff" or "idle".
 	Type    string `json:"type"`
 	Message string `json:"message"`
-	// Hypothetical is that of the ownership.Prediction.
-	Hypothetical bool `json:"hypothetical,omitempty"`
+	// The other fields are those of the ownership.Prediction.
+	Hypothetical bool              `json:"hypothetical,omitempty"`
+	Doubts       []ownership.Doubt `json:"doubts,omitempty"`
+	otherwise    []ownership.Outcome
 }
 
 // report describes a workload as a list returned it. If listed is nil, it reads the workload.
@@ -107,40 +109,6 @@ func (s *session) report(ctx context.Context, t *target, listed *unstructured.Un
 	// The server orders entries by time, which would shuffle the rows between two runs.
 	slices.SortStableFunc(r.Owners, func(a, b owner) int { return cmp.Compare(a.Manager, b.Manager) })
 	return r, nil
-}
-
-// forecast returns the warnings about the next deploy, each with the command that prevents it.
-func (s *session) forecast(ctx context.Context, t *target, current scaling.Ownership, autoscalers []autoscaler, kept protection) []warning {
-	opts := ownership.ForecastOptions{Manifest: t.manifest, Autoscaled: len(autoscalers) > 0, Protected: kept != protection{}}
-	predictions, err := s.ownership.Forecast(ctx, current, opts)
-	if err != nil && t.manifest != nil {
-		s.warnf("%s: ignoring the manifest, whose %v", t, err)
-		t.manifest = nil
-		return s.forecast(ctx, t, current, autoscalers, kept)
-	}
-	warnings := []warning{}
-	if kept.Hold != nil {
-		warnings = append(warnings, warning{Type: "held", Message: kept.Hold.message(t)})
-	}
-	for _, p := range predictions {
-		if p.Handover {
-			p.Message += "; first run: " + t.command("handover")
-		}
-		if len(p.Release) > 0 {
-			var flags []string
-			for _, manager := range p.Release {
-				flags = append(flags, "--manager", manager)
-			}
-			p.Message += "; to give it back to the manifest, run: " + t.command("release", flags...)
-		}
-		warnings = append(warnings, warning{Type: string(p.Outcome), Message: p.Message, Hypothetical: p.Hypothetical})
-	}
-	for _, hpa := range autoscalers {
-		if hpa.isOffAt(current.Replicas) && kept.Hold == nil {
-			warnings = append(warnings, warning{Type: "autoscalerOff", Message: hpa.offMessage(t)})
-		}
-	}
-	return warnings
 }
 
 // known returns nil for scaling.Unknown, which JSON shows as null.

@@ -89,6 +89,7 @@ func (s *session) resolve(ctx context.Context, sel selection, args []string, vis
 		return nil, err
 	}
 	s.autoscalers.allNamespaces = sel.allNamespaces && !sel.fromFiles()
+	s.deploy.objects = sets.New[objectName]()
 
 	var targets []*target
 	var errs failures
@@ -97,6 +98,9 @@ func (s *session) resolve(ctx context.Context, sel selection, args []string, vis
 	// an error only if nothing else is found.
 	skipped, firstSkip := sets.New[schema.GroupVersionResource](), error(nil)
 	readErrs := s.eachObject(ctx, sel, args, func(info *resource.Info) {
+		if sel.fromFiles() {
+			s.deploy.objects.Insert(objectName{info.Mapping.GroupVersionKind.GroupKind(), info.Namespace, info.Name})
+		}
 		if skipped.Has(info.Mapping.Resource) {
 			return
 		}

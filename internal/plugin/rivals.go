@@ -14,9 +14,12 @@ import (
 func (s *session) warnIfAutoscaled(ctx context.Context, t *target, replicas int32) {
 	found, _ := s.autoscalers.targeting(ctx, t)
 	for _, hpa := range found {
-		if hpa.isOffAt(replicas) {
+		switch {
+		case hpa.isOffAt(replicas):
 			s.warnf("%s: %s", t, hpa.offMessage(t))
-		} else {
+		case hpa.ScaledObject != "" && replicas == 0:
+			s.warnf("%s: %s", t, hpa.idleMessage())
+		default:
 			s.warnf("%s: autoscaler %s targets it, and may change the count at any time", t, hpa.Name)
 		}
 	}

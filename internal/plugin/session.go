@@ -9,7 +9,6 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/cli-runtime/pkg/genericclioptions"
 	"k8s.io/client-go/discovery"
-	autoscalingclient "k8s.io/client-go/kubernetes/typed/autoscaling/v2"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 
@@ -24,7 +23,8 @@ const fieldManager = "kubectl-replicas"
 // session is what the subcommands share: kubectl's connection flags, the clients and the console.
 type session struct {
 	*console
-	flags *genericclioptions.ConfigFlags
+	flags  *genericclioptions.ConfigFlags
+	deploy deploy
 
 	// The other fields are set by connect.
 	namespace string
@@ -74,8 +74,7 @@ func (s *session) connect() error {
 		return err
 	}
 	s.protectionsIn = map[string]*hold.Protections{}
-	hpas, err := autoscalingclient.NewForConfig(config)
-	s.autoscalers = newAutoscalerIndex(hpas)
+	s.autoscalers, err = newAutoscalerIndex(config)
 	return err
 }
 

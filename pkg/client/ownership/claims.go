@@ -40,6 +40,27 @@ func withoutClaims(o scaling.Ownership, claims []replicacount.Owner) ([]metav1.M
 	return entries, nil
 }
 
+// giveToDeployer adds the replica count to the deployer's entry, and returns that field manager. It returns "" if
+// there is no such entry, or if its claim is among those that were just released.
+func giveToDeployer(o scaling.Ownership, entries []metav1.ManagedFieldsEntry, released []replicacount.Owner) (string, error) {
+	for _, d := range recognize(o) {
+		i := slices.IndexFunc(entries, func(e metav1.ManagedFieldsEntry) bool {
+			return d.wrote(e) && e.APIVersion == o.Object.GetAPIVersion() && indexOf(released, e) < 0
+		})
+		if i < 0 {
+			continue
+		}
+		fields, err := managed.Fields(entries[i])
+		if err != nil {
+			return "", err
+		}
+		fields.Insert(managed.Path(o.Unit))
+		entries[i].FieldsV1, err = managed.Encode(fields)
+		return entries[i].Manager, err
+	}
+	return "", nil
+}
+
 // indexOf returns the position of the owner whose managedFields entry is entry, or -1.
 func indexOf(owners []replicacount.Owner, entry metav1.ManagedFieldsEntry) int {
 	return slices.IndexFunc(owners, func(owner replicacount.Owner) bool {

@@ -10,7 +10,9 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/cache"
 	"k8s.io/apimachinery/pkg/util/wait"
+	"k8s.io/client-go/dynamic"
 	coreclient "k8s.io/client-go/kubernetes/typed/core/v1"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/util/retry"
@@ -18,19 +20,29 @@ import (
 	"github.com/truescale/truescale/pkg/client/scaling"
 )
 
-// Client predicts and changes who owns replica counts. It keeps no state, and is safe for concurrent use.
+// Client predicts and changes who owns replica counts. It is safe for concurrent use.
 type Client struct {
-	// secrets is where Helm keeps its records of releases.
-	secrets coreclient.SecretsGetter
+	core *coreclient.CoreV1Client
+	// dryRuns sends nothing but dry runs.
+	dryRuns dynamic.Interface
+	// facts holds, for a few seconds, what many workloads' forecasts have in common.
+	facts *cache.Expiring
 }
 
 // NewForConfig returns a Client for the server that config names. It sends no request.
 func NewForConfig(config *rest.Config) (*Client, error) {
+	config = rest.CopyConfig(config)
+	// The server's warnings would be about writes that the caller has not made.
+	config.WarningHandler, config.WarningHandlerWithContext = nil, rest.NoWarnings{}
 	core, err := coreclient.NewForConfig(config)
 	if err != nil {
 		return nil, err
 	}
-	return &Client{secrets: core}, nil
+	dryRuns, err := dynamic.NewForConfig(config)
+	if err != nil {
+		return nil, err
+	}
+	return &Client{core: core, dryRuns: dryRuns, facts: cache.NewExpiring()}, nil
 }
 
 // conflictRetries is long enough to outlast a burst of status updates from the workload's controller.

@@ -14,19 +14,21 @@
 //
 // # The deployer
 //
-// What a deploy does depends on the tool that sends it. The package calls that tool the deployer, and
-// recognizes it from the object. It is the first of these that exists:
+// What a deploy does depends on the tool that sends it. The package calls that tool the deployer. Unless a
+// [Deployer] names it, it is the first of these that the object shows:
 //
-//  1. The field manager whose server-side apply owns the most fields. Flux and Argo CD are known by their
+//  1. Helm, if the object has the annotations of a release. Helm's record of the release has the method. If one of
+//     the next three has written since, that may be the deployer too.
+//  2. "kubectl replace", if it has written since the last apply.
+//  3. The field manager whose server-side apply owns the most fields. Flux and Argo CD are known by their
 //     field managers' names, and always force conflicts. Any other is assumed not to.
-//  2. Client-side "kubectl apply", if the object has the last-applied-configuration annotation.
-//  3. Helm, upgrading client-side as Helm 3 does, if the field manager "helm" or Flux's "helm-controller"
-//     has updated the object.
-//  4. A field manager whose server-side apply owns nothing in the spec but the count.
+//  4. Client-side "kubectl apply", if the object has the last-applied-configuration annotation.
+//
+// With none of them, the deploy may be either kind of apply, or a replace. A forecast covers all that is
+// possible, and has a [Doubt] where the results differ.
 //
 // # Permissions
 //
-// Handover and Release need get and patch on the workload. When Helm upgrades a workload client-side, only
-// Helm's record of the release shows whether the chart sets the count. Forecast and Handover read that
-// record if they may list Secrets in the release's namespace, and otherwise say that they cannot tell.
+// Handover and Release need get and patch on the workload, and so do the dry runs of Forecast. Forecast and
+// Handover read Helm's record of a release if they may list Secrets in the release's namespace.
 package ownership

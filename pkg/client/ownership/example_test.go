@@ -41,7 +41,7 @@ func protectCount(ctx context.Context, config *rest.Config) error {
 	if err != nil {
 		return err
 	}
-	predictions, err := client.Forecast(ctx, current, ownership.ForecastOptions{Autoscaled: true})
+	predictions, err := client.Forecast(ctx, current, ownership.ForecastOptions{Workload: web, Autoscaled: true})
 	if err != nil {
 		return err
 	}

@@ -3,7 +3,6 @@ package ownership
 import (
 	"context"
 	"fmt"
-	"slices"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
@@ -38,71 +37,157 @@ type Prediction struct {
 	Handover bool
 	// Release lists the field managers to pass to [Client.Release] if the manifest should set the count.
 	Release []string
+	// KeepOut is true if the count most likely does not belong in the manifest.
+	KeepOut bool
+
+	// Doubts is empty if the deploy of [ForecastOptions.Manifest] is sure to have this outcome. Otherwise it says
+	// what could not be found out, and Otherwise holds the other possible outcomes. The empty Outcome among
+	// them is a deploy that does no harm.
+	Doubts    []Doubt
+	Otherwise []Outcome
 }
 
 // ForecastOptions tell [Client.Forecast] what the workload does not show.
 type ForecastOptions struct {
 	// Manifest is the object as the next deploy will send it. It may be nil.
 	Manifest *unstructured.Unstructured
+	// Previous is the object as Helm last deployed it, for a caller who may not read the release. It may be nil.
+	Previous *unstructured.Unstructured
+	Deployer Deployer
+	// Workload lets the forecast ask the server with a dry run. If it is nil, no write is sent.
+	Workload *scaling.Workload
+
 	// Autoscaled says that an autoscaler targets the workload. The count then does not belong in the
 	// manifest, so the forecast also says what deleting it from there would do.
 	Autoscaled bool
-	// Protected says that a policy of package hold keeps the count. Only a conflict can then happen, because
-	// the server checks for conflicts before it runs any policy.
+	// AutoscalersUnknown says that the caller could not find out whether one does.
+	AutoscalersUnknown bool
+	// RemovesAutoscaler says that the deploy deletes the autoscaler, after it has written the workload.
+	RemovesAutoscaler bool
+
+	// Protected says that a hold keeps the count.
 	Protected bool
+	// AutoscalerWins says that [replicacount.AutoscalerWinsLabel] applies, and is known to be enforced. If it
+	// is false, the forecast reads the label itself where the server is truescale.
+	AutoscalerWins bool
 }
 
-// Forecast predicts what the next deploy would do to the replica count of the workload that current
-// describes. The result is empty if the deploy would leave the count alone, or would only change a count
-// that is its own. It is an error if the manifest has a count that is not a whole number.
+// Forecast says what the next deploy would do to the replica count of the workload that current describes. The
+// result is empty if the deploy would leave the count alone, or would only change a count that is its own. It is
+// an error if the manifest has a count that is not a whole number.
 //
-// Forecast sends no request, except to read the release of a workload that Helm upgrades client-side.
+// It first works out what the rules of Kubernetes would do. The server may keep the count nevertheless, so it then
+// sends the deploy's write as a dry run. If that is not possible, [replicacount.Decide] judges the write.
 func (c *Client) Forecast(ctx context.Context, current scaling.Ownership, opts ForecastOptions) ([]Prediction, error) {
-	f := &forecast{Ownership: current, ForecastOptions: opts, deployer: deployerOf(current), next: scaling.Unknown}
+	if err := opts.Deployer.Validate(); err != nil {
+		return nil, err
+	}
+	base := forecast{Ownership: current, ForecastOptions: opts, client: c, next: scaling.Unknown}
 	if opts.Manifest != nil {
-		f.next = countIn(opts.Manifest.Object, current.Path)
-		f.omitted = f.next == scaling.Unknown
-		if value, _, _ := unstructured.NestedFieldNoCopy(opts.Manifest.Object, current.Path...); f.omitted && value != nil {
+		base.next = countIn(opts.Manifest.Object, current.Path)
+		base.omitted = base.next == scaling.Unknown
+		if value, _, _ := unstructured.NestedFieldNoCopy(opts.Manifest.Object, current.Path...); base.omitted && value != nil {
 			return nil, fmt.Errorf("%s is %#v instead of a whole number", dotted(current.Path), value)
 		}
 	}
-	switch {
-	case current.Replicas == scaling.Unknown:
+	if current.Replicas == scaling.Unknown {
 		// There is no count to lose.
-	case f.deployer.method == clientSideApply:
-		f.clientSideApply()
-	case f.deployer.method == clientSideHelm:
-		f.clientSideHelm(func() (map[string]any, error) { return c.chartManifest(ctx, current, f.deployer) })
-	case current.Tracked:
-		f.serverSideApply()
-	case f.next != scaling.Unknown && f.next != f.Replicas:
-		f.predict(Conflict, "it has no managedFields, so a server-side apply that changes the count from %d to %d would conflict with %q",
-			f.Replicas, f.next, beforeFirstApply)
+		return nil, nil
 	}
-	for i, p := range f.predictions {
-		f.predictions[i].Hypothetical = p.Outcome == Reset && f.Manifest != nil && (!f.omitted || (isBuiltIn(f.Object) && f.Replicas == 1))
+	deployers := deployersOf(current, opts.Deployer)
+	if opts.Manifest == nil && !opts.Autoscaled && deployers[0].method.helm() && len(current.Owners) == 1 && deployers[0].owns(current) {
+		// The count is Helm's alone, so its release need not be read.
+		return nil, nil
 	}
-	if opts.Protected {
-		f.predictions = slices.DeleteFunc(f.predictions, func(p Prediction) bool { return p.Outcome != Conflict })
-		for i := range f.predictions {
-			f.predictions[i].Message = "conflicts are checked before the count is kept, so " + f.predictions[i].Message
+	var previous map[string]any
+	if opts.Previous != nil {
+		previous = opts.Previous.Object
+	}
+	deployers, base.releaseErr = c.narrowToRelease(ctx, current, deployers, previous)
+	if opts.Manifest == nil {
+		base.deployer = deployers[0]
+		base.run(ctx)
+		return base.predictions, nil
+	}
+
+	var possible []*forecast
+	for _, d := range deployers {
+		f := base
+		f.deployer = d
+		f.run(ctx)
+		possible = append(possible, &f)
+		if opts.AutoscalersUnknown {
+			autoscaled := base
+			autoscaled.deployer, autoscaled.Autoscaled = d, true
+			autoscaled.run(ctx)
+			possible = append(possible, &autoscaled)
 		}
 	}
-	return f.predictions, nil
+	return reconcile(possible), nil
 }
 
-// forecast is the state of one call of Forecast.
+// forecast is what one deployer would do.
 type forecast struct {
 	scaling.Ownership
 	ForecastOptions
+	client   *Client
 	deployer deployer
+	// releaseErr says why Helm's record of the release could not be read.
+	releaseErr error
 	// next is the count in the manifest. It is scaling.Unknown if there is no manifest, or it has no count.
 	next int32
 	// omitted is true if there is a manifest, and it has no count.
 	omitted bool
 
 	predictions []Prediction
+	// mayBeKept is true if truescale's default is to keep the count, and the server could not be asked.
+	mayBeKept bool
 }
+
+func (f *forecast) run(ctx context.Context) {
+	switch {
+	case f.deployer.method == ClientSideApply:
+		f.clientSideApply()
+	case f.deployer.method == ClientSideHelm:
+		f.clientSideHelm()
+	case f.deployer.method == Replace:
+		f.replace()
+	case f.Tracked:
+		f.serverSideApply()
+	case f.next != scaling.Unknown && f.next != f.Replicas && !f.deployer.forces:
+		f.predict(Conflict, "it has no managedFields, so a server-side apply that changes the count from %d to %d would conflict with %q",
+			f.Replicas, f.next, beforeFirstApply)
+	case f.next != scaling.Unknown && f.next != f.Replicas:
+		f.predict(Overwrite, "it has no managedFields, so a forced apply would overwrite the count of %d with %d whoever set it", f.Replicas, f.next)
+	}
+	for i, p := range f.predictions {
+		f.predictions[i].Hypothetical = p.Outcome == Reset && f.Manifest != nil && (!f.omitted || (isBuiltIn(f.Object) && f.Replicas == 1))
+	}
+	asked := f.askServer(ctx)
+	var remaining []Prediction
+	for _, p := range f.predictions {
+		if (asked && !p.Hypothetical) || !f.kept(ctx, p) {
+			if p.Outcome == Conflict && (f.Protected || f.AutoscalerWins) {
+				p.Message = "conflicts are checked before the count is kept, so " + p.Message
+			}
+			remaining = append(remaining, p)
+		}
+	}
+	f.predictions = remaining
+}
+
+// outcome returns what the deploy of the manifest would do, which is empty if it does no harm.
+func (f *forecast) outcome() Outcome {
+	for _, p := range f.predictions {
+		if !p.Hypothetical {
+			return p.Outcome
+		}
+	}
+	return ""
+}
+
+// staysAutoscaled reports whether an autoscaler is meant to set the count after the deploy.
+func (f *forecast) staysAutoscaled() bool { return f.Autoscaled && !f.RemovesAutoscaler }
 
 // predict adds a prediction, and returns it so that the caller can fill in a remedy.
 func (f *forecast) predict(outcome Outcome, format string, args ...any) *Prediction {
@@ -116,7 +201,7 @@ func (f *forecast) predictReset(deploy string) {
 	switch {
 	case f.omitted:
 		f.predict(Reset, "the manifest has no count, so %s would reset the count of %d", deploy, f.Replicas).Handover = true
-	case f.Autoscaled:
+	case f.staysAutoscaled():
 		f.predict(Reset, "if the count is deleted from the manifest, %s would reset the count of %d", deploy, f.Replicas).Handover = true
 	}
 }

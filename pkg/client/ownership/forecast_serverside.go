@@ -1,8 +1,11 @@
 package ownership
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
+	"strconv"
+	"strings"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
@@ -14,7 +17,7 @@ import (
 // serverSideApply predicts a server-side apply by the deployer, or by a new field manager if there is none.
 func (f *forecast) serverSideApply() {
 	deploy := "a server-side apply"
-	if f.deployer.method == serverSideApply {
+	if !f.deployer.guessed {
 		deploy = fmt.Sprintf("an apply by %q", f.deployer.manager)
 	}
 	others := slices.DeleteFunc(slices.Clone(f.Owners), func(o replicacount.Owner) bool { return f.deployer.wrote(o.Entry) })
@@ -53,29 +56,46 @@ func (f *forecast) predictChange(deploy string, others []replicacount.Owner) {
 	managers := managersOf(others)
 	// Between a handover and the deploy that drops the count, both share it. That is as it should be.
 	midHandover := !f.Protected && f.deployer.owns(f.Ownership) && !slices.ContainsFunc(managers, func(m string) bool { return m != HandoverManager })
-	contested := len(others) > 0 && (known || (f.deployer.method == serverSideApply && !midHandover))
-	const keepOut = "; keep the count out of the manifest"
+	contested := len(others) > 0 && (known || (!f.deployer.guessed && !midHandover))
+	forcer := cmp.Or(alwaysForces[f.deployer.manager], "it")
 
-	switch tool := alwaysForces[f.deployer.manager]; {
+	switch {
 	case len(f.Owners) == 0:
 		f.predict(Overwrite, "nobody owns the count, so %s would overwrite it without a conflict", deploy)
-	case contested && tool != "":
-		f.predict(Overwrite, "%s would take it from %s and overwrite it, because %s forces conflicts"+keepOut, deploy, quote(managers), tool)
-	case contested && f.Autoscaled:
-		f.predict(Conflict, "%s would conflict with %s"+keepOut, deploy, quote(managers))
+	case contested && f.deployer.forces:
+		p := f.predict(Overwrite, "%s would take it from %s and overwrite it, because %s forces conflicts", deploy, f.describe(others), forcer)
+		p.Release, p.KeepOut = managers, !f.RemovesAutoscaler
 	case contested:
-		f.predict(Conflict, "%s would conflict with %s", deploy, quote(managers)).Release = managers
-	case known && f.Autoscaled:
+		p := f.predict(Conflict, "%s would conflict with %s", deploy, f.describe(others))
+		p.Release, p.KeepOut = managers, f.staysAutoscaled()
+	case known && f.staysAutoscaled():
 		f.predict(Overwrite, "%s would overwrite the count that the autoscaler has accepted", deploy)
 	}
+}
+
+// describe lists owners in a sentence. It names the route of a claim that has the deployer's own name.
+func (f *forecast) describe(owners []replicacount.Owner) string {
+	var names []string
+	for _, o := range owners {
+		name := strconv.Quote(o.Entry.Manager)
+		switch {
+		case o.Entry.Manager != f.deployer.manager:
+		case o.Entry.Subresource != "":
+			name = fmt.Sprintf("the write of %s to /%s", name, o.Entry.Subresource)
+		default:
+			name = fmt.Sprintf("the update of %s to the main resource", name)
+		}
+		names = append(names, name)
+	}
+	return strings.Join(distinct(names), " and ")
 }
 
 // predictNullCount is for a manifest that has "replicas:" with no value. That is no omission: the apply
 // changes the count to null.
 func (f *forecast) predictNullCount(deploy string, others []replicacount.Owner) {
 	outcome, effect := Reset, fmt.Sprintf("reset the count of %d", f.Replicas)
-	if len(others) > 0 && alwaysForces[f.deployer.manager] == "" {
-		outcome, effect = Conflict, "conflict with "+quote(managersOf(others))
+	if len(others) > 0 && !f.deployer.forces {
+		outcome, effect = Conflict, "conflict with "+f.describe(others)
 	} else if !isBuiltIn(f.Object) {
 		outcome, effect = Rejected, "fail with 422, unless the CRD has a default or allows null there"
 	}

@@ -25,6 +25,8 @@ const HandoverManager = "replicas-handover"
 // HandoverOptions configure [Client.Handover].
 type HandoverOptions struct {
 	DryRun scaling.DryRun
+	// Deployer is needed only if Helm's record of the release cannot be read.
+	Deployer Deployer
 }
 
 // HandoverResult says what [Client.Handover] did.
@@ -32,8 +34,11 @@ type HandoverResult struct {
 	// Before describes the workload as it was read. Its Unit is the field to delete from the manifest.
 	Before scaling.Ownership
 	// Keeper is the field manager that keeps the count. It is empty if there was nothing to hand over,
-	// because the count is unset or the workload's Helm chart does not set it.
+	// because the count is unset or the workload's Helm chart does not set it, or because of ServerKeeps.
 	Keeper string
+	// ServerKeeps is true if no owner could keep the count from the deployer, and a dry run has shown that the
+	// server keeps it.
+	ServerKeeps bool
 }
 
 // Handover prepares a workload for an autoscaler: afterwards the replica count can be deleted from the
@@ -41,16 +46,28 @@ type HandoverResult struct {
 //
 // [HandoverManager] applies the present count, and so shares it with its owners, unless a manager that
 // updated the scale subresource keeps it already. The count is also removed from the annotation of
-// client-side apply. It is an error if Helm upgrades the workload client-side from a chart that sets the
-// count, or may set it, since no owner can prevent that reset.
+// client-side apply. No owner can prevent a reset by "kubectl replace", or by a client-side upgrade of a Helm
+// chart that sets the count, or may set it. Those are errors, unless the server keeps the count.
 func (c *Client) Handover(ctx context.Context, w *scaling.Workload, opts HandoverOptions) (HandoverResult, error) {
+	if err := opts.Deployer.Validate(); err != nil {
+		return HandoverResult{}, err
+	}
 	return readAndChange(ctx, w, func(o scaling.Ownership) (HandoverResult, error) {
 		result := HandoverResult{Before: o}
 		if o.Replicas == scaling.Unknown {
 			return result, nil
 		}
-		if d := deployerOf(o); d.method == clientSideHelm {
-			return result, c.requireChartWithoutCount(ctx, o, d)
+		deployers, releaseErr := c.narrowToRelease(ctx, o, deployersOf(o, opts.Deployer), nil)
+		if err := unstoppableReset(o, deployers, releaseErr); err != nil {
+			probe := forecast{Ownership: o, ForecastOptions: ForecastOptions{Workload: w}, client: c, deployer: deployers[0], next: scaling.Unknown}
+			// A count of 1 stays on any server, and a stock one may keep a count only while it is held.
+			result.ServerKeeps = o.Replicas != 1 && opts.DryRun != scaling.DryRunClient && c.isTruescale(ctx) && probe.tryPatch(ctx, scaling.Unknown) == countStays
+			if !result.ServerKeeps {
+				return result, err
+			}
+		}
+		if result.ServerKeeps || (len(deployers) == 1 && deployers[0].method == ClientSideHelm) {
+			return result, nil
 		}
 		scaler := slices.IndexFunc(o.Owners, func(owner replicacount.Owner) bool {
 			return owner.Entry.Subresource == "scale" && owner.Entry.Operation == metav1.ManagedFieldsOperationUpdate
@@ -74,29 +91,45 @@ func (c *Client) Handover(ctx context.Context, w *scaling.Workload, opts Handove
 	})
 }
 
-func (c *Client) requireChartWithoutCount(ctx context.Context, o scaling.Ownership, helm deployer) error {
-	chart, err := c.chartManifest(ctx, o, helm)
-	if err != nil {
-		return fmt.Errorf(`%w; if "helm get manifest" shows no count, there is nothing to hand over; otherwise %s`, err, helmResets)
-	}
-	if null := nullIn(chart, o.Path); null != nil && isBuiltIn(o.Object) {
-		return fmt.Errorf("its Helm chart has %s with no value, so each upgrade resets the count; delete that line", dotted(null))
-	}
-	if countIn(chart, o.Path) != scaling.Unknown {
-		return errors.New(helmResets)
+// unstoppableReset returns an error if a deployer may remove the count whoever owns it.
+func unstoppableReset(o scaling.Ownership, deployers []deployer, releaseErr error) error {
+	helms := len(slices.DeleteFunc(slices.Clone(deployers), func(d deployer) bool { return !d.method.helm() }))
+	for _, d := range deployers {
+		null := nullIn(d.previous, o.Path)
+		switch {
+		case d.method == Replace && !d.guessed:
+			return fmt.Errorf("its deploys replace it, so deleting the count from the manifest would reset it whoever owns it; "+
+				"deploy it with kubectl apply, or use the label %s", replicacount.AutoscalerWinsLabel)
+		case d.method != ClientSideHelm:
+		case helms > 1 && deployers[0].method == ServerSideHelm:
+			return fmt.Errorf("cannot tell whether Helm upgrades it server-side, because %w; name the deployer", releaseErr)
+		case helms > 1:
+			return fmt.Errorf(`cannot tell whether its chart sets the count, because %w; if "helm get manifest" shows no count, `+
+				`there is nothing to hand over; otherwise %s`, releaseErr, helmResets)
+		case null != nil && isBuiltIn(o.Object):
+			return fmt.Errorf("its Helm chart has %s with no value, so each upgrade resets the count; delete that line", dotted(null))
+		case countIn(d.previous, o.Path) != scaling.Unknown:
+			return errors.New(helmResets)
+		}
 	}
 	return nil
+}
+
+// stubOf returns a manifest that only names an object.
+func stubOf(object *unstructured.Unstructured) *unstructured.Unstructured {
+	stub := &unstructured.Unstructured{}
+	stub.SetGroupVersionKind(object.GroupVersionKind())
+	stub.SetName(object.GetName())
+	// The UID keeps an apply from creating the object again if it has just been deleted.
+	stub.SetUID(object.GetUID())
+	return stub
 }
 
 // shareCount applies the present count as HandoverManager. It writes to the main resource, because a stock
 // server's scale subresource cannot share a count of 0, an unowned count, or that of a custom resource.
 func shareCount(ctx context.Context, w *scaling.Workload, o scaling.Ownership, dryRun scaling.DryRun) (*unstructured.Unstructured, error) {
-	stub := &unstructured.Unstructured{}
-	stub.SetGroupVersionKind(o.Object.GroupVersionKind())
-	stub.SetName(o.Object.GetName())
+	stub := stubOf(o.Object)
 	stub.SetResourceVersion(o.Object.GetResourceVersion())
-	// The UID keeps the apply from creating the object again if it has just been deleted.
-	stub.SetUID(o.Object.GetUID())
 	value, _, err := unstructured.NestedFieldNoCopy(o.Object.Object, o.Unit...)
 	if err != nil {
 		return nil, err

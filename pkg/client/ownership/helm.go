@@ -2,6 +2,7 @@ package ownership
 
 import (
 	"bytes"
+	"cmp"
 	"compress/gzip"
 	"context"
 	"encoding/base64"
@@ -30,47 +31,111 @@ const helmResets = "it is upgraded client-side by Helm, so deleting the count fr
 // maxReleaseBytes bounds a release once it is decompressed. Its Secret holds at most 1 MiB.
 const maxReleaseBytes = 64 << 20
 
-// chartManifest returns the workload as Helm last deployed it. The live object seldom shows whether that
-// manifest has a replica count: Helm also owns a count that the server defaulted when it created the
-// object, and owns none once an autoscaler has written.
-func (c *Client) chartManifest(ctx context.Context, o scaling.Ownership, helm deployer) (map[string]any, error) {
-	manifest, err := c.deployedManifest(ctx, o.Object)
-	if err == nil {
-		return manifest, nil
+// The annotations that Helm puts on each object of a release.
+const (
+	releaseNameAnnotation      = "meta.helm.sh/release-name"
+	releaseNamespaceAnnotation = "meta.helm.sh/release-namespace"
+)
+
+// helmManager returns Helm's field manager, or "" if the object is no part of a release. Helm takes the name
+// from its executable, so in a program that embeds Helm, such as Terraform's provider, it can be any.
+func helmManager(object *unstructured.Unstructured, entries []metav1.ManagedFieldsEntry) string {
+	// A Deployment copies its annotations to its ReplicaSets.
+	if object.GetAnnotations()[releaseNameAnnotation] != "" && metav1.GetControllerOfNoCopy(object) == nil {
+		return cmp.Or(annotator(entries, releaseNameAnnotation), helmCLI)
 	}
-	if helm.owns(o) && isBuiltIn(o.Object) && o.Replicas != 1 {
-		// Helm's count is not the default, so it came from the chart.
-		return o.Object.Object, nil
-	}
-	// The cause is not wrapped, because a Secret that is missing or forbidden says nothing of the workload.
-	return nil, fmt.Errorf("cannot tell whether its Helm chart sets the count (%s)", err.Error())
+	return largest(entries, func(e metav1.ManagedFieldsEntry) bool {
+		return (e.Manager == helmCLI || e.Manager == fluxHelm) && updatesSpec(e)
+	}).Manager
 }
 
-// deployedManifest returns the object as the deployed revision of its Helm release has it.
-func (c *Client) deployedManifest(ctx context.Context, object *unstructured.Unstructured) (map[string]any, error) {
+// release is what Helm has recorded about a workload.
+type release struct {
+	// method is the one that the next upgrade uses, unless it is told otherwise.
+	method Method
+	// manifest is the workload as Helm last deployed it. The live object seldom shows whether that has a
+	// replica count: Helm also owns a count that the server defaulted when it created the object, and owns none
+	// once an autoscaler has written.
+	manifest map[string]any
+}
+
+// narrowToRelease keeps those of Helm's deployers that agree with its record of the release, and fills in the
+// previous manifest unless the caller has it. If the record cannot be read it returns all that remain possible,
+// and the reason.
+func (c *Client) narrowToRelease(ctx context.Context, o scaling.Ownership, found []deployer, previous map[string]any) ([]deployer, error) {
+	if !slices.ContainsFunc(found, func(d deployer) bool { return d.method == ClientSideHelm }) {
+		return found, nil
+	}
+	record, err := c.readRelease(ctx, o.Object)
+	if err != nil {
+		// The cause is not wrapped, because a Secret that is missing or forbidden says nothing of the workload.
+		err = fmt.Errorf("its Helm release cannot be read (%s)", err.Error())
+		// A server-side upgrade always leaves an entry of an apply. A client-side one may leave no sign.
+		if o.Tracked && !slices.ContainsFunc(o.Object.GetManagedFields(), func(e metav1.ManagedFieldsEntry) bool { return appliesSpec(e) && e.Manager == found[0].manager }) {
+			record.method = ClientSideHelm
+		}
+	}
+	if previous == nil {
+		previous = record.manifest
+	}
+	var narrowed []deployer
+	for _, d := range found {
+		switch {
+		case len(found) > 1 && d.method.helm() && record.method != "" && d.method != record.method:
+		case d.method != ClientSideHelm:
+			narrowed = append(narrowed, d)
+		case previous != nil:
+			d.previous = previous
+			narrowed = append(narrowed, d)
+		default:
+			d.previous = o.Object.Object
+			narrowed = append(narrowed, d)
+			// A count of Helm's that is not the default came from the chart. Any other may or may not have.
+			if !d.owns(o) || !isBuiltIn(o.Object) || o.Replicas == 1 {
+				d.previous = nil
+				narrowed = append(narrowed, d)
+			}
+		}
+	}
+	return narrowed, err
+}
+
+func (c *Client) readRelease(ctx context.Context, object *unstructured.Unstructured) (release, error) {
 	annotations := object.GetAnnotations()
-	name, namespace := annotations["meta.helm.sh/release-name"], annotations["meta.helm.sh/release-namespace"]
+	name, namespace := annotations[releaseNameAnnotation], annotations[releaseNamespaceAnnotation]
 	if name == "" || namespace == "" {
-		return nil, errors.New("no annotation names its release")
+		return release{}, errors.New("no annotation names it")
 	}
-	selector, err := labels.ValidatedSelectorFromSet(labels.Set{"owner": "helm", "name": name, "status": "deployed"})
+	selector, err := labels.ValidatedSelectorFromSet(labels.Set{"owner": "helm", "name": name})
 	if err != nil {
-		return nil, err
+		return release{}, err
 	}
-	records, err := c.secrets.Secrets(namespace).List(ctx, metav1.ListOptions{LabelSelector: selector.String()})
+	list, err := c.core.Secrets(namespace).List(ctx, metav1.ListOptions{LabelSelector: selector.String() + ",status in (deployed,failed)"})
 	if err != nil {
-		return nil, err
+		return release{}, err
 	}
-	if len(records.Items) == 0 {
-		return nil, fmt.Errorf("no Secret in namespace %q holds a deployed revision of release %q", namespace, name)
+	// Helm compares with the last deployed revision, and repeats the method of the last revision even if it failed.
+	records := slices.SortedFunc(slices.Values(list.Items), func(a, b corev1.Secret) int { return revision(b) - revision(a) })
+	deployed := slices.IndexFunc(records, func(record corev1.Secret) bool { return record.Labels["status"] == "deployed" })
+	if deployed < 0 {
+		return release{}, fmt.Errorf("no Secret in namespace %q holds a deployed revision of release %q", namespace, name)
 	}
-	// An interrupted upgrade can leave several revisions marked as deployed. Helm takes the last.
-	last := slices.MaxFunc(records.Items, func(a, b corev1.Secret) int { return revision(a) - revision(b) })
-	manifest, err := findInRelease(last.Data["release"], object)
+	last, err := decodeRevision(records[0])
+	current := last
+	if err == nil && deployed > 0 {
+		current, err = decodeRevision(records[deployed])
+	}
 	if err != nil {
-		return nil, fmt.Errorf("reading Secret %q: %w", last.Name, err)
+		return release{}, err
 	}
-	return manifest, nil
+	found := release{method: ClientSideHelm}
+	if last.ApplyMethod == "ssa" {
+		found.method = ServerSideHelm
+	}
+	if found.manifest, err = findInManifests(current.Manifest, object); err != nil {
+		return release{}, fmt.Errorf("reading Secret %q: %w", records[deployed].Name, err)
+	}
+	return found, nil
 }
 
 func revision(record corev1.Secret) int {
@@ -78,20 +143,29 @@ func revision(record corev1.Secret) int {
 	return n
 }
 
-// findInRelease returns the manifest of object. A record is base64 of gzip of JSON, whose field "manifest"
-// holds all objects of the release as YAML documents.
-func findInRelease(record []byte, object *unstructured.Unstructured) (map[string]any, error) {
-	plain, err := gzip.NewReader(base64.NewDecoder(base64.StdEncoding, bytes.NewReader(record)))
+// storedRevision is the part of Helm's record of a revision that matters here.
+type storedRevision struct {
+	// Manifest holds all objects of the release as YAML documents.
+	Manifest string `json:"manifest"`
+	// ApplyMethod is "ssa" or "csa". Helm 3 does not write it.
+	ApplyMethod string `json:"apply_method"`
+}
+
+// decodeRevision reads a record, which is base64 of gzip of JSON.
+func decodeRevision(record corev1.Secret) (stored storedRevision, _ error) {
+	plain, err := gzip.NewReader(base64.NewDecoder(base64.StdEncoding, bytes.NewReader(record.Data["release"])))
+	if err == nil {
+		err = json.NewDecoder(io.LimitReader(plain, maxReleaseBytes)).Decode(&stored)
+	}
 	if err != nil {
-		return nil, err
+		return stored, fmt.Errorf("reading Secret %q: %w", record.Name, err)
 	}
-	var release struct {
-		Manifest string `json:"manifest"`
-	}
-	if err := json.NewDecoder(io.LimitReader(plain, maxReleaseBytes)).Decode(&release); err != nil {
-		return nil, err
-	}
-	documents := yaml.NewYAMLToJSONDecoder(strings.NewReader(release.Manifest))
+	return stored, nil
+}
+
+// findInManifests returns the manifest of object.
+func findInManifests(manifests string, object *unstructured.Unstructured) (map[string]any, error) {
+	documents := yaml.NewYAMLToJSONDecoder(strings.NewReader(manifests))
 	for {
 		var document unstructured.Unstructured
 		if err := documents.Decode(&document.Object); errors.Is(err, io.EOF) {

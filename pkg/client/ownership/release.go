@@ -18,15 +18,23 @@ type ReleaseOptions struct {
 	//
 	// If Managers is empty, every claim but the deployer's is removed, and it is no error if there is none.
 	Managers []string
-	DryRun   scaling.DryRun
+	// ToDeployer makes the deployer the owner of a count that would have none, so that a forecast takes a change
+	// of the count for the deployer's own. A manifest without the count then resets it on a stock server.
+	//
+	// It is implied where [replicacount.AutoscalerWinsLabel] applies, because on a stock server the label takes a
+	// count without an owner for a scaler's.
+	ToDeployer bool
+	DryRun     scaling.DryRun
 }
 
 // ReleaseResult says what [Client.Release] did.
 type ReleaseResult struct {
 	// Before describes the workload as it was read.
 	Before scaling.Ownership
-	// Released lists the field managers that lost a claim, sorted. If it is empty, nothing was written.
+	// Released lists the field managers that lost a claim, sorted.
 	Released []string
+	// Heir is the deployer's field manager, if it was made the owner.
+	Heir string
 	// NotOwners lists those of [ReleaseOptions.Managers] that had no claim.
 	NotOwners []string
 	// Untracked is true if the claims were all that managedFields held. The server does not track owners
@@ -43,7 +51,7 @@ func (c *Client) Release(ctx context.Context, w *scaling.Workload, opts ReleaseO
 	return readAndChange(ctx, w, func(o scaling.Ownership) (ReleaseResult, error) {
 		result := ReleaseResult{Before: o}
 		claims, err := selectClaims(o, opts.Managers)
-		if len(claims) == 0 || err != nil {
+		if err != nil {
 			return result, err
 		}
 		result.Released = managersOf(claims)
@@ -53,6 +61,20 @@ func (c *Client) Release(ctx context.Context, w *scaling.Workload, opts ReleaseO
 		entries, err := withoutClaims(o, claims)
 		if err != nil {
 			return result, err
+		}
+		if len(claims) == len(o.Owners) && o.Replicas != scaling.Unknown {
+			// A label that cannot be read is no reason to fail.
+			if labelled, _ := c.labelled(ctx, nil, o.Object); labelled || opts.ToDeployer {
+				if result.Heir, err = giveToDeployer(o, entries, claims); err != nil {
+					return result, err
+				}
+			}
+			if result.Heir == "" && opts.ToDeployer {
+				return result, errors.New("no other field manager deploys it, so there is none to give the count to")
+			}
+		}
+		if len(claims) == 0 && result.Heir == "" {
+			return result, nil
 		}
 		if result.Untracked = len(entries) == 0; result.Untracked {
 			// The server reads an empty list as "no change", and one empty entry as "no entries".
@@ -80,8 +102,10 @@ func (c *Client) Release(ctx context.Context, w *scaling.Workload, opts ReleaseO
 // selectClaims returns the owners that are to lose the count.
 func selectClaims(o scaling.Ownership, managers []string) ([]replicacount.Owner, error) {
 	if len(managers) == 0 {
-		d := deployerOf(o)
-		return slices.DeleteFunc(slices.Clone(o.Owners), func(owner replicacount.Owner) bool { return d.wrote(owner.Entry) }), nil
+		deployers := recognize(o)
+		return slices.DeleteFunc(slices.Clone(o.Owners), func(owner replicacount.Owner) bool {
+			return slices.ContainsFunc(deployers, func(d deployer) bool { return !d.guessed && d.wrote(owner.Entry) })
+		}), nil
 	}
 	claims := slices.DeleteFunc(slices.Clone(o.Owners), func(owner replicacount.Owner) bool {
 		return !slices.Contains(managers, owner.Entry.Manager)

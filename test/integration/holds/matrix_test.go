@@ -85,9 +85,6 @@ func TestTheManualShowsTheExpectedResults(t *testing.T) {
 				if strings.Contains(text, "→") {
 					text = "**" + text + "**"
 				}
-				if r.checkIsWrong {
-					text += " †"
-				}
 				fmt.Fprintf(&want, " %s |", text)
 			}
 			want.WriteString("\n")
@@ -181,11 +178,10 @@ func (c *cell) judge(o observation) string {
 // judgeCheck compares the forecast of "owners --fail-on" with what happened.
 func (c *cell) judgeCheck(want result) {
 	if c.check == nil {
-		assert.False(c.T, want.checkIsWrong, "no check ran")
 		return
 	}
 	code := 9
-	if passes := (want.counts == kept.counts) != want.checkIsWrong; passes {
+	if want == kept {
 		code = 0
 	}
 	assert.Equal(c.T, code, c.check.Code, "the exit code of the check: %s", c.check.Stderr)

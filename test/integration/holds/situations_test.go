@@ -41,19 +41,15 @@ type row struct {
 // results has one result for each of the columns: stock, ours, stock protected, ours protected.
 type results [len(columns)]result
 
-// result is what a deploy does, and whether "owners --fail-on" foresees it.
+// result is what a deploy does.
 type result struct {
 	// counts is "kept", "409", or the counts that the workload goes through.
 	counts string
-	// checkIsWrong records a known fault of the check: it stops a deploy that keeps the count, or lets any other pass.
-	checkIsWrong bool
 }
 
 var kept, refused = result{counts: "kept"}, result{counts: "409"}
 
 func went(from, to int) result { return result{counts: fmt.Sprintf("%d → %d", from, to)} }
-
-func misjudged(r result) result { return result{counts: r.counts, checkIsWrong: true} }
 
 // release returns the Deployment with an image that tells the releases apart.
 func release(name string, replicas int) fixture.Object {
@@ -65,12 +61,12 @@ var situations = []situation{
 		{clientSide, results{went(0, 3), went(0, 3), kept, kept}},
 		{serverSide, results{went(0, 3), refused, kept, kept}},
 		{serverSideForce, results{went(0, 3), went(0, 3), kept, kept}},
-		{replace, results{went(0, 3), went(0, 3), misjudged(kept), misjudged(kept)}},
+		{replace, results{went(0, 3), went(0, 3), kept, kept}},
 		{helm3, results{went(0, 3), went(0, 3), kept, kept}},
 		{helm4, results{went(0, 3), refused, kept, kept}},
 		{helm4Force, results{went(0, 3), went(0, 3), kept, kept}},
 		{flux, results{went(0, 3), went(0, 3), kept, kept}},
-		{controller, results{went(0, 3), went(0, 3), misjudged(kept), misjudged(kept)}},
+		{controller, results{went(0, 3), went(0, 3), kept, kept}},
 	}},
 	{name: "Stopped at 0; rollback", protection: withHold, prepare: upgradeAndStop, deploy: rollback, rows: []row{
 		{helm3, results{went(0, 3), went(0, 3), kept, kept}},
@@ -80,29 +76,29 @@ var situations = []situation{
 	{name: "Stopped by `kubectl scale` before any hold", protection: withHold, quick: serverSide.name, prepare: scaleToZero, deploy: upgrade(3), rows: []row{
 		{serverSide, results{went(0, 3), refused, kept, refused}},
 		{helm4, results{went(0, 3), refused, kept, refused}},
-		{helm4Force, results{went(0, 3), went(0, 3), kept, misjudged(kept)}},
+		{helm4Force, results{went(0, 3), went(0, 3), kept, kept}},
 	}},
 	{name: "Autoscaled to 8; the manifest says 3", protection: withLabel, quick: controller.name, prepare: autoscale, deploy: upgrade(3), rows: []row{
 		{clientSide, results{went(8, 3), went(8, 3), kept, kept}},
 		{serverSide, results{refused, refused, refused, refused}},
-		{serverSideForce, results{went(8, 3), went(8, 3), misjudged(kept), misjudged(kept)}},
-		{replace, results{went(8, 3), went(8, 3), misjudged(kept), misjudged(kept)}},
+		{serverSideForce, results{went(8, 3), went(8, 3), kept, kept}},
+		{replace, results{went(8, 3), went(8, 3), kept, kept}},
 		{helm3, results{went(8, 3), went(8, 3), kept, kept}},
 		{helm4, results{refused, refused, refused, refused}},
-		{helm4Force, results{went(8, 3), went(8, 3), misjudged(kept), misjudged(kept)}},
+		{helm4Force, results{went(8, 3), went(8, 3), kept, kept}},
 		{flux, results{went(8, 3), went(8, 3), kept, kept}},
-		{controller, results{went(8, 3), went(8, 3), misjudged(kept), misjudged(kept)}},
+		{controller, results{went(8, 3), went(8, 3), kept, kept}},
 	}},
 	{name: "Autoscaled to 8; the manifest drops the count", protection: withLabel, prepare: autoscale, deploy: upgrade(fixture.NoCount), rows: []row{
 		{clientSide, results{went(8, 1), went(8, 1), kept, kept}},
 		{serverSide, results{kept, kept, kept, kept}},
 		{serverSideForce, results{kept, kept, kept, kept}},
-		{replace, results{misjudged(went(8, 1)), misjudged(went(8, 1)), kept, kept}},
+		{replace, results{went(8, 1), went(8, 1), kept, kept}},
 		{helm3, results{went(8, 1), went(8, 1), kept, kept}},
 		{helm4, results{kept, kept, kept, kept}},
 		{helm4Force, results{kept, kept, kept, kept}},
 		{flux, results{kept, kept, kept, kept}},
-		{controller, results{misjudged(went(8, 1)), misjudged(went(8, 1)), kept, kept}},
+		{controller, results{went(8, 1), went(8, 1), kept, kept}},
 	}},
 	{name: "Handed over, autoscaled to 8; rollback to before that", protection: withLabel, prepare: handOver, deploy: rollback, rows: []row{
 		{helm3, results{went(8, 3), went(8, 3), kept, kept}},
@@ -173,6 +169,6 @@ func rollback(c *cell) framework.Exit { return c.tool.rollback(c.scene) }
 
 // checkAndDeploy runs "owners --fail-on" before the deploy, as a pipeline would.
 func (c *cell) checkAndDeploy(objects ...fixture.Object) framework.Exit {
-	c.check = new(c.replicasWith(manifests(c.T, objects), "owners -f - --fail-on=conflict,overwrite,reset"))
+	c.check = new(c.replicasWith(manifests(c.T, objects), "owners -f - --fail-on=conflict,overwrite,reset "+c.tool.checkFlags))
 	return c.tool.deploy(c.scene, false, objects...)
 }

@@ -26,18 +26,26 @@ type tool struct {
 	deploy func(s *scene, first bool, objects ...fixture.Object) framework.Exit
 	// rollback goes back to the first deploy. Only Helm has one.
 	rollback func(s *scene) framework.Exit
+	// checkFlags tell "owners --fail-on" what a workload does not show of the tool.
+	checkFlags string
+}
+
+// checkedWith returns the tool with these checkFlags.
+func (t tool) checkedWith(flags string) tool {
+	t.checkFlags = flags
+	return t
 }
 
 var (
 	clientSide      = kubectl("apply")
 	serverSide      = kubectl("apply", "--server-side")
-	serverSideForce = kubectl("apply", "--server-side", "--force-conflicts")
-	replace         = kubectl("replace")
+	serverSideForce = kubectl("apply", "--server-side", "--force-conflicts").checkedWith("--force-conflicts")
+	replace         = kubectl("replace").checkedWith("--deployer=replace")
 	helm3           = helm("Helm 3", helm3Binary)
 	helm4           = helm("Helm 4", helm4Binary)
-	helm4Force      = helm("Helm 4 `--force-conflicts`", helm4Binary, "--force-conflicts")
+	helm4Force      = helm("Helm 4 `--force-conflicts`", helm4Binary, "--force-conflicts").checkedWith("--force-conflicts")
 	flux            = tool{name: "Flux", deploy: deployWithFlux}
-	controller      = tool{name: "A controller's Update", deploy: deployWithUpdate}
+	controller      = tool{name: "A controller's Update", deploy: deployWithUpdate, checkFlags: "--deployer=replace"}
 )
 
 func manifests(t *testing.T, objects []fixture.Object) string {

@@ -103,9 +103,26 @@ func (sh *shell) untrack(k fixture.Kind, name string) {
 func (sh *shell) helmInstall(manager string, manifest fixture.Object) {
 	sh.T.Helper()
 	sh.recordRelease(1, "deployed", manifest)
-	object := manifest.DeepCopy()
-	object.SetAnnotations(map[string]string{"meta.helm.sh/release-name": object.GetName(), "meta.helm.sh/release-namespace": sh.Namespace})
-	_, err := sh.Client(manifest.Kind).Create(sh.Ctx, object, metav1.CreateOptions{FieldManager: manager})
+	sh.create(manager, sh.inRelease(manifest))
+}
+
+// helm4Install is like helmInstall for an installation by server-side apply.
+func (sh *shell) helm4Install(manifest fixture.Object) {
+	sh.T.Helper()
+	sh.recordRevision(1, "deployed", "ssa", manifest)
+	sh.mustDeploy("helm", sh.inRelease(manifest))
+}
+
+// inRelease returns a manifest with the annotations of the Helm release that has its name.
+func (sh *shell) inRelease(manifest fixture.Object) fixture.Object {
+	manifest.Unstructured = manifest.DeepCopy()
+	manifest.SetAnnotations(map[string]string{"meta.helm.sh/release-name": manifest.GetName(), "meta.helm.sh/release-namespace": sh.Namespace})
+	return manifest
+}
+
+func (sh *shell) create(manager string, manifest fixture.Object) {
+	sh.T.Helper()
+	_, err := sh.Client(manifest.Kind).Create(sh.Ctx, manifest.Unstructured, metav1.CreateOptions{FieldManager: manager})
 	require.NoError(sh.T, err)
 }
 
@@ -113,11 +130,17 @@ func (sh *shell) helmInstall(manager string, manifest fixture.Object) {
 // kind under the workload's name, and the same kind under another name.
 func (sh *shell) recordRelease(revision int, status string, manifest fixture.Object) {
 	sh.T.Helper()
+	sh.recordRevision(revision, status, "", manifest)
+}
+
+// recordRevision also takes the method that Helm 4 records.
+func (sh *shell) recordRevision(revision int, status, method string, manifest fixture.Object) {
+	sh.T.Helper()
 	name := manifest.GetName()
 	documents := "---\n# Source: empty.yaml\n---\n" + sh.toYAML(fixture.Gadget.Manifest(name, 8), manifest.Kind.Manifest("other", 9), manifest)
 	var compressed bytes.Buffer
 	zip := gzip.NewWriter(&compressed)
-	require.NoError(sh.T, errors.Join(json.NewEncoder(zip).Encode(map[string]string{"name": name, "manifest": documents}), zip.Close()))
+	require.NoError(sh.T, errors.Join(json.NewEncoder(zip).Encode(map[string]string{"name": name, "manifest": documents, "apply_method": method}), zip.Close()))
 	_, err := sh.Typed.CoreV1().Secrets(sh.Namespace).Create(sh.Ctx, &corev1.Secret{
 		ObjectMeta: metav1.ObjectMeta{
 			Name:   fmt.Sprintf("sh.helm.release.v1.%s.v%d", name, revision),

@@ -11,7 +11,7 @@ import (
 const failOnAll = " --fail-on=conflict,overwrite,reset"
 
 func TestFailOn(t *testing.T) {
-	sh, kind := newShell(t), fixture.Deployment
+	sh, kind := newStockShell(t), fixture.Deployment
 	for _, name := range []string{"own", "scaled", "dropped", "autoscaled"} {
 		sh.Apply(idle(name, 3))
 	}
@@ -35,7 +35,7 @@ func TestFailOn(t *testing.T) {
 }
 
 func TestFailOnPassesWhatIsNewAndNothingThatItCannotCheck(t *testing.T) {
-	sh := newShell(t)
+	sh := newStockShell(t)
 	sh.Apply(idle("web", 3))
 	sh.Apply(idle("dropped", 3))
 	newKind := fixture.Kind{APIVersion: "new.example.com/v1", Name: "Flock", CountPath: []string{"spec", "replicas"}}

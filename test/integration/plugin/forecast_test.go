@@ -2,6 +2,7 @@ package plugin
 
 import (
 	"fmt"
+	"slices"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -16,8 +17,9 @@ import (
 
 // Each case deploys 3 replicas, lets something happen, and asks the library what the next manifest would
 // do. Then it deploys that manifest, so that the server judges the forecast.
-func TestForecastsComeTrue(t *testing.T) {
-	sh := newShell(t)
+func TestForecastsComeTrue(t *testing.T) { onBoth(t, testForecastsComeTrue) }
+
+func testForecastsComeTrue(t *testing.T, sh *shell) {
 	sh.install(farm, apiextensionsv1.NamespaceScoped)
 	workloads, err := scaling.NewForConfig(sh.Env.Config)
 	require.NoError(t, err)
@@ -45,6 +47,11 @@ func TestForecastsComeTrue(t *testing.T) {
 	workers := func(value any) fixture.Object { return farm.Manifest("", none).With(value, "spec", "workers") }
 	empty := map[string]any{}
 
+	// The table is a stock server's. In these cases truescale keeps the count instead.
+	keptAt := map[string]string{
+		"dropped": "3", "Flux takes over an old handover": "3", "Flux takes over an edit": "5",
+		"null struct after a handover, client-side": "3", "null count": "3", "null count after a handover": "3",
+	}
 	for i, tc := range []struct {
 		name, deployer string
 		event          event
@@ -83,6 +90,9 @@ func TestForecastsComeTrue(t *testing.T) {
 		{"null count after a handover", gitops, handedOver, web(none).With(nil, "spec", "replicas"), ownership.Conflict, "Conflict"},
 		{"null count of a custom resource", gitops, nil, workers(map[string]any{"count": nil}), ownership.Rejected, "Invalid"},
 	} {
+		if count, kept := keptAt[tc.name]; kept && !sh.IsStock {
+			tc.forecast, tc.result = "", count
+		}
 		kind, name := tc.next.Kind, fmt.Sprint("case-", i)
 		first := web(3)
 		if kind.Name == farm.Name {
@@ -99,13 +109,21 @@ func TestForecastsComeTrue(t *testing.T) {
 
 		current, err := w.Ownership(sh.Ctx)
 		require.NoError(t, err)
-		predictions, err := client.Forecast(sh.Ctx, current, ownership.ForecastOptions{Manifest: tc.next.Unstructured})
-		require.NoError(t, err)
-		var forecast ownership.Outcome
-		for _, p := range predictions {
-			forecast += p.Outcome
+		opts := ownership.ForecastOptions{Manifest: tc.next.Unstructured, Workload: w}
+		if !current.Tracked {
+			opts.Deployer = ownership.Deployer{Method: ownership.ServerSideApply, FieldManager: tc.deployer}
 		}
-		assert.Equal(t, tc.forecast, forecast, "%s: %v", tc.name, predictions)
+		predictions, err := client.Forecast(sh.Ctx, current, opts)
+		require.NoError(t, err)
+		assert.Equal(t, tc.forecast, outcomes(predictions), "%s: %v", tc.name, predictions)
+
+		// Without a dry run the forecast is the same, or on truescale says that it cannot tell.
+		opts.Workload = nil
+		predictions, err = client.Forecast(sh.Ctx, current, opts)
+		require.NoError(t, err)
+		if sh.IsStock || len(predictions) != 1 || !slices.Contains(predictions[0].Doubts, ownership.UnknownServer) {
+			assert.Equal(t, tc.forecast, outcomes(predictions), "%s, predicted: %v", tc.name, predictions)
+		}
 
 		result := "unset"
 		if err := sh.deploy(tc.deployer, tc.next); err != nil {
@@ -117,9 +135,16 @@ func TestForecastsComeTrue(t *testing.T) {
 	}
 }
 
+func outcomes(predictions []ownership.Prediction) (all ownership.Outcome) {
+	for _, p := range predictions {
+		all += p.Outcome
+	}
+	return all
+}
+
 // The wording of the warnings that depend on the deployer, with the commands that they suggest.
 func TestAdvice(t *testing.T) {
-	sh := newShell(t)
+	sh := newStockShell(t)
 	sh.mustDeploy(argoCD, idle("forced", 3))
 	sh.ScaleAs(fixture.Deployment, "forced", "ops", 5)
 	sh.mustDeploy(flux, idle("old-handover", 3))

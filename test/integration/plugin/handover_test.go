@@ -32,7 +32,7 @@ func TestTheCountNeverDips(t *testing.T) {
 		"custom resource client-side": {fixture.Widget, clientSide},
 	} {
 		t.Run(name, func(t *testing.T) {
-			sh, kind, web := newShell(t), tc.kind, tc.kind.Name+"/web"
+			sh, kind, web := newStockShell(t), tc.kind, tc.kind.Name+"/web"
 			sh.mustDeploy(tc.deployer, kind.Manifest("web", 3))
 			stop := sh.Record(kind)
 
@@ -65,7 +65,7 @@ func managedBy(manager string) func(metav1.ManagedFieldsEntry) bool {
 
 // The same watch sees the dip that a handover prevents.
 func TestTheCountDipsWithoutAHandover(t *testing.T) {
-	sh := newShell(t)
+	sh := newStockShell(t)
 	for _, apply := range []string{gitops, clientSide} {
 		sh.mustDeploy(apply, idle("web", 3))
 		stop := sh.Record(fixture.Deployment)
@@ -99,7 +99,7 @@ func TestHandoverFromAwkwardStates(t *testing.T) {
 		"no spec is left":       {fixture.Gadget.Empty("web").With(int64(3), "spec", "replicas"), fixture.Gadget.Empty("web"), clientSide, clientSide, nil, 3},
 	} {
 		t.Run(name, func(t *testing.T) {
-			sh := newShell(t)
+			sh := newStockShell(t)
 			sh.mustDeploy(tc.first, tc.before)
 			if tc.meddle != nil {
 				tc.meddle(sh)
@@ -130,7 +130,7 @@ func TestHandoverOfAnUnownedCountGivesTheScalerItsClaim(t *testing.T) {
 }
 
 func TestHandoverAndReleaseTranscript(t *testing.T) {
-	sh := newShell(t)
+	sh := newStockShell(t)
 	sh.save("app.yaml", fixture.Widget.Manifest("cache", 3))
 	sh.must("apply --validate=false -f app.yaml")
 	before := sh.Get(fixture.Widget, "cache")

@@ -11,7 +11,7 @@ import (
 // Helm 3 owns the replica count of each Deployment that it creates, and none that has been scaled since. So
 // the workloads here differ only in their releases.
 func TestHelm3(t *testing.T) {
-	sh, kind := newShell(t), fixture.Deployment
+	sh, kind := newStockShell(t), fixture.Deployment
 	sh.helmInstall("helm", idle("fresh", fixture.NoCount))
 	sh.helmInstall("helm", idle("no-count", fixture.NoCount))
 	sh.recordRelease(2, "failed", idle("no-count", 3))

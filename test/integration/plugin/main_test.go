@@ -18,7 +18,7 @@ var stock = flag.Bool("stock", false, "test against the stock API server instead
 
 func TestMain(m *testing.M) { fixture.Main(m) }
 
-// cluster returns the one cluster that all tests of a run share.
+// cluster returns the cluster of the tests that hold on any server.
 func cluster() *framework.Lazy {
 	if *stock {
 		return fixture.Stock

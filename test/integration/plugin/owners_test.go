@@ -10,7 +10,7 @@ import (
 )
 
 func TestOwners(t *testing.T) {
-	sh := newShell(t)
+	sh := newStockShell(t)
 	sh.Apply(idle("plain", 2).With("shop", "metadata", "labels", "team"))
 	sh.Apply(idle("autoscaled", 3))
 	sh.Apply(autoscaler(fixture.Deployment, "autoscaled", 1))

@@ -69,6 +69,7 @@ func TestAllNamespaces(t *testing.T) {
 
 	var mu sync.Mutex
 	requests := map[string]int{}
+	dryRuns := 0
 	table := sh.through("owners -A -l "+label+" -n default --no-headers", func(r *http.Request) {
 		if query := r.URL.Query(); query.Has("limit") && strings.HasSuffix(r.URL.Path, "/deployments") {
 			query.Set("limit", "2")
@@ -76,6 +77,10 @@ func TestAllNamespaces(t *testing.T) {
 		}
 		mu.Lock()
 		defer mu.Unlock()
+		if r.URL.Query().Has("dryRun") {
+			dryRuns++
+			return
+		}
 		requests[r.URL.Path]++
 	})
 	var got []string
@@ -85,6 +90,7 @@ func TestAllNamespaces(t *testing.T) {
 	}
 	assert.ElementsMatch(t, want, got, table.Stderr)
 	assert.GreaterOrEqual(t, requests["/apis/apps/v1/deployments"], 3, "pages")
+	assert.LessOrEqual(t, dryRuns, 1, "one dry run shows what the server keeps")
 	for path := range requests {
 		assert.NotContains(t, path, "/namespaces/", "the number of requests must not grow with the namespaces or the workloads")
 	}

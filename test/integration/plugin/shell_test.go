@@ -25,11 +25,15 @@ type shell struct {
 	*fixture.Scene
 	dir        string
 	transcript strings.Builder
+	// onlyStock is true if the test never runs on truescale.
+	onlyStock bool
 }
 
 // newShell makes t parallel, and gives it a namespace on the cluster that this run tests.
-func newShell(t *testing.T) *shell {
-	s := fixture.New(t, cluster())
+func newShell(t *testing.T) *shell { return shellIn(fixture.New(t, cluster())) }
+
+func shellIn(s *fixture.Scene) *shell {
+	t := s.T
 	sh := &shell{Scene: s, dir: t.TempDir()}
 	for _, name := range []string{build.Plugin.Name(), build.Plugin.Alias} {
 		require.NoError(t, os.Symlink(framework.Program(t, build.Plugin), filepath.Join(sh.dir, name)))
@@ -41,12 +45,16 @@ func newShell(t *testing.T) *shell {
 	return sh
 }
 
-// newStockShell is for a test of something that only a stock server does.
+// newStockShell is for a test of something that only a stock server does, such as to reset a count.
 func newStockShell(t *testing.T) *shell {
-	if cluster() != fixture.Stock {
-		t.Skip("it needs a stock server: see TestSlowOnStock")
-	}
-	return newShell(t)
+	sh := shellIn(fixture.New(t, fixture.Stock))
+	sh.onlyStock = true
+	return sh
+}
+
+// onBoth runs test on truescale and on stock.
+func onBoth(t *testing.T, test func(*testing.T, *shell)) {
+	fixture.OnBoth(t, func(t *testing.T, s *fixture.Scene) { test(t, shellIn(s)) })
 }
 
 // kubectl takes kubectl's arguments as one line, in which no word has a space.

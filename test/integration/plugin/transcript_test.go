@@ -62,7 +62,7 @@ func (sh *shell) golden(name string) {
 	path := filepath.Join("testdata", name+".txt")
 	if *update {
 		// A transcript that both servers share is written from ours.
-		if !sh.IsStock || strings.HasSuffix(name, "-stock") {
+		if !sh.IsStock || sh.onlyStock {
 			require.NoError(sh.T, os.WriteFile(path, []byte(got), 0o644))
 		}
 		return
@@ -70,7 +70,7 @@ func (sh *shell) golden(name string) {
 	content, err := os.ReadFile(path)
 	require.NoError(sh.T, err)
 	want := string(content)
-	if sh.IsStock {
+	if sh.IsStock && !sh.onlyStock {
 		want, got = withoutScaleTimes(want), withoutScaleTimes(got)
 	}
 	assert.Equal(sh.T, want, got, path)
