@@ -71,12 +71,8 @@ func (a attempt) updateWithoutCount(found *finding, live runtime.Object, objects
 		// The object is not tracked, or the write has cleared its entries, or it is too large for them.
 		return nil
 	}
-	// The FieldManager starts from the entries that the client sent, or else from those of live. A JSON patch
-	// is no object, and sends none.
+	// The FieldManager then starts from the entries of live. Any that the client sent may be from before the scaler wrote.
 	next.SetManagedFields(nil)
-	if sent, err := a.body.object(); err == nil && !found.field.Atomic() {
-		next.SetManagedFields(sent.GetManagedFields())
-	}
 	result := stock.FieldManagerOf(objects).UpdateNoErrors(live, a.next, a.manager())
 	next.SetManagedFields(metadataOf(result).GetManagedFields())
 	return nil

@@ -98,6 +98,18 @@ func TestTheLabelLetsADeployChangeTheRestOfAnAtomicStruct(t *testing.T) {
 	)
 }
 
+func TestAnOldCopyOfAnObjectDoesNotEndAScalersClaim(t *testing.T) {
+	t.Parallel()
+	s := newSite(t, ours).subject(workload.Deployment)
+	s.labelNamespace("true")
+	s.expect(http.StatusCreated, s.apply("gitops", 3))
+	saved := s.read().Object().DeepCopy()
+	saved.SetResourceVersion("")
+	s.expect(ok, s.put("keda", "0"))
+	s.expect(ok, framework.Call{Method: http.MethodPut, Path: s.target.Path(), ContentType: framework.JSON, Body: framework.ToJSON(saved)}.With("fieldManager=gitops"))
+	s.assertCount(0, "keda/scale")
+}
+
 func TestTheNearestLabelDecides(t *testing.T) {
 	forKinds(t, ours, oneOfEach, func(s *subject) {
 		conflicts := []scenario.Step{scenario.Refused(deploy(3).Dry(), scenario.Conflict("ops/scale")), scenario.Refused(deploy(3), scenario.Conflict("ops/scale"))}
