@@ -7,35 +7,37 @@ import (
 	"fmt"
 	"slices"
 
-	"k8s.io/apiserver/pkg/admission"
-	aggregator "k8s.io/kube-aggregator/pkg/apiserver"
-	"k8s.io/kubernetes/cmd/kube-apiserver/app/options"
+	"github.com/spf13/cobra"
+	genericoptions "k8s.io/apiserver/pkg/server/options"
 
 	"github.com/truescale/truescale/internal/features"
 	"github.com/truescale/truescale/internal/server/scale"
 	"github.com/truescale/truescale/internal/server/stock"
 )
 
-// NewAdmissionPlugins returns the registry of the stock admission plugins. It is needed before the flags
-// are parsed, so its gate is read only when the plugins are built.
-func NewAdmissionPlugins() *admission.Plugins {
-	return stock.NewAdmissionPlugins(func() bool { return features.Enabled(features.ScaleFieldManager) })
+// NewCommand returns the kube-apiserver command. addPlugins may add to its admission plugins.
+func NewCommand(addPlugins func(*genericoptions.AdmissionOptions) error) *cobra.Command {
+	return stock.Command{
+		Admission: func(options *genericoptions.AdmissionOptions) error {
+			// The flags have yet to be parsed, so the gate is read only when the plugins are built.
+			options.Plugins = stock.NewAdmissionPlugins(func() bool { return features.Enabled(features.ScaleFieldManager) })
+			return addPlugins(options)
+		},
+		CompleteGates: features.Complete,
+		Attach:        attachFeatures,
+	}.New()
 }
 
-// New returns the server chain for opts, with every feature whose gate is on.
-func New(opts options.CompletedOptions) (*aggregator.APIAggregator, error) {
-	server, err := stock.NewServer(opts)
-	if err != nil {
-		return nil, err
-	}
+// attachFeatures attaches every feature whose gate is on.
+func attachFeatures(server *stock.Server) error {
 	endpoints := &scale.Server{Stock: server}
 	for _, feature := range featureTable {
 		if !slices.ContainsFunc(feature.anyOf, features.Enabled) {
 			continue
 		}
 		if err := feature.attach(server, endpoints); err != nil {
-			return nil, fmt.Errorf("attaching %s: %w", feature.anyOf[0], err)
+			return fmt.Errorf("attaching %s: %w", feature.anyOf[0], err)
 		}
 	}
-	return server.Build()
+	return nil
 }

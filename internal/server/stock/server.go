@@ -24,8 +24,8 @@ type Server struct {
 	routes []func(*genericapiserver.GenericAPIServer) error
 }
 
-// NewServer returns the server that opts describe.
-func NewServer(opts options.CompletedOptions) (*Server, error) {
+// newServer returns the server that opts describe.
+func newServer(opts options.CompletedOptions) (*Server, error) {
 	s := &Server{}
 	s.collectValidators(opts.Admission.GenericAdmission)
 	var err error
@@ -73,8 +73,8 @@ func (s *Server) FilterRoutes(newFilter func() (restful.FilterFunction, error)) 
 	})
 }
 
-// Build returns the chain of servers.
-func (s *Server) Build() (*aggregator.APIAggregator, error) {
+// build returns the chain of servers.
+func (s *Server) build() (*aggregator.APIAggregator, error) {
 	if s.apps != nil {
 		restore := s.apps.install(s.ControlPlane())
 		defer restore()

@@ -1,4 +1,4 @@
-package apiserver
+package stock
 
 import (
 	"runtime/debug"

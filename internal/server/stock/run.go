@@ -1,4 +1,4 @@
-package apiserver
+package stock
 
 import (
 	"context"
@@ -12,20 +12,17 @@ import (
 	logsapi "k8s.io/component-base/logs/api/v1"
 	"k8s.io/klog/v2"
 	"k8s.io/kubernetes/cmd/kube-apiserver/app/options"
-
-	"github.com/truescale/truescale/internal/features"
-	"github.com/truescale/truescale/internal/server"
 )
 
 // run serves until the command's context ends.
-func run(cmd *cobra.Command, flags *options.ServerRunOptions) error {
+func (c Command) run(cmd *cobra.Command, flags *options.ServerRunOptions) error {
 	// Logging comes first, so that all that follows is written in the format the user chose.
 	if err := logsapi.ValidateAndApply(flags.Logs, utilfeature.DefaultFeatureGate); err != nil {
 		return err
 	}
 	cliflag.PrintFlags(cmd.Flags())
 
-	if err := features.Complete(); err != nil {
+	if err := c.CompleteGates(); err != nil {
 		return err
 	}
 	reportVersion(flags.GenericServerRunOptions)
@@ -35,7 +32,14 @@ func run(cmd *cobra.Command, flags *options.ServerRunOptions) error {
 	}
 	announce(flags)
 
-	chain, err := server.New(opts)
+	server, err := newServer(opts)
+	if err != nil {
+		return err
+	}
+	if err := c.Attach(server); err != nil {
+		return err
+	}
+	chain, err := server.build()
 	if err != nil {
 		return err
 	}

@@ -1,4 +1,4 @@
-package apiserver
+package stock
 
 // The stock binary links these in its main package. Linking them here gives them to every binary that
 // imports the command.
