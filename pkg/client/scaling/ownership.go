@@ -25,8 +25,11 @@ type Ownership struct {
 	// Tracked is false if the object has no managedFields. Somebody may then have set the count although
 	// Owners is empty.
 	Tracked bool
-	Owners  []replicacount.Owner
+	Owners  []Owner
 }
+
+// Owner is a managedFields entry that owns the replica count.
+type Owner = replicacount.Owner
 
 // Ownership reads the workload and says who owns its replica count. It needs permission to get the workload.
 //
