@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
 # Fails if a go.mod file or the Dockerfile names another Kubernetes version than the k8s.io/kubernetes
-# line of the root's go.mod, or if the test environment would need more than a plain "go get".
+# line of the root's go.mod, or if a library would need more than a plain "go get", or would
+# raise a user's client-go.
 set -euo pipefail
 # shellcheck source=hack/lib/pins.sh
 source "$(dirname "$0")/lib/pins.sh"
@@ -37,6 +38,13 @@ for dir in $(pinned_modules); do
 done
 expect "Dockerfile: KUBERNETES_VERSION" "$(sed -n 's/^ARG KUBERNETES_VERSION=//p' Dockerfile)" "$version"
 
-[[ -z $(directives replace "$TESTENV/go.mod")$(required k8s.io/kubernetes "$TESTENV/go.mod") ]] ||
-	die "$TESTENV/go.mod must have no replace line, and must not require k8s.io/kubernetes"
-((failed == 0)) || die "pins disagree: run hack/update-kubernetes.sh $version"
+for dir in "${LIBRARIES[@]}"; do
+	go_mod=$dir/go.mod
+	[[ -z $(directives replace "$go_mod")$(required k8s.io/kubernetes "$go_mod") ]] ||
+		die "$go_mod must have no replace line, and must not require k8s.io/kubernetes"
+	for module in $modules; do
+		found=$(required "$module" "$go_mod")
+		[[ -z $found ]] || expect "$go_mod: $module" "$found" "$FLOOR"
+	done
+done
+((failed == 0)) || die "pins disagree: run hack/update-kubernetes.sh $version, and keep ${LIBRARIES[*]} at $FLOOR"

@@ -4,12 +4,14 @@
 # ROOT is the checkout, or this module's copy in the module cache.
 ROOT=$(cd "$(dirname "${BASH_SOURCE[0]}")/../.." && pwd -P)
 
-# The test environment requires the oldest client-go that it supports, so that it never raises a user's.
-TESTENV=./pkg/testenv
+# The modules that users import require the oldest client-go that they support, so that they never raise a user's.
+LIBRARIES=(./pkg/client ./pkg/testenv)
+# shellcheck disable=SC2034 # The scripts that source this file use it.
+FLOOR=v0.34.1
 
 # pinned_modules prints the folders of the modules that follow our version of Kubernetes.
 pinned_modules() {
-	"$ROOT/hack/modules.sh" | grep -vxF "$TESTENV"
+	"$ROOT/hack/modules.sh" | grep -vxFf <(printf '%s\n' "${LIBRARIES[@]}")
 }
 
 die() {

@@ -7,10 +7,13 @@ import (
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/discovery"
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/rest"
+
+	"github.com/truescale/truescale/pkg/client/internal/kinds"
 )
 
 const (
@@ -51,10 +54,7 @@ func NewForConfig(config *rest.Config) (*Client, error) {
 
 // serves reports whether discovery lists the resource. Every user may ask that.
 func (c *Client) serves(ctx context.Context, groupVersion, resource string) (bool, error) {
-	list, err := c.discovery.ServerResourcesForGroupVersionWithContext(ctx, groupVersion)
-	if apierrors.IsNotFound(err) {
-		return false, nil
-	}
+	list, err := kinds.Resources(ctx, c.discovery, schema.FromAPIVersionAndKind(groupVersion, "").GroupVersion())
 	if err != nil {
 		return false, fmt.Errorf("discovering %s: %w", groupVersion, err)
 	}

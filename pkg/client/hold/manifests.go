@@ -14,6 +14,8 @@ import (
 	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
 	"k8s.io/apimachinery/pkg/util/yaml"
 	"k8s.io/client-go/dynamic"
+
+	"github.com/truescale/truescale/pkg/client/internal/kinds"
 )
 
 const (
@@ -96,7 +98,7 @@ func (c *Client) mutatingVersion(ctx context.Context) (string, error) {
 			return version, err
 		}
 	}
-	info, err := c.discovery.ServerVersionWithContext(ctx)
+	info, err := kinds.ServerVersion(ctx, c.discovery)
 	if err != nil {
 		return "", err
 	}

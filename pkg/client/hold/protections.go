@@ -8,7 +8,7 @@ import (
 	"fmt"
 	"strings"
 
-	admissionv1 "k8s.io/api/admissionregistration/v1"
+	admissionv1beta1 "k8s.io/api/admissionregistration/v1beta1"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -106,7 +106,7 @@ func (c *Client) installedPaths(ctx context.Context) (map[string]string, error) 
 	if err != nil {
 		return nil, err
 	}
-	var policy admissionv1.MutatingAdmissionPolicy
+	var policy admissionv1beta1.MutatingAdmissionPolicy
 	if err := runtime.DefaultUnstructuredConverter.FromUnstructured(object.Object, &policy); err != nil {
 		return nil, err
 	}

@@ -14,6 +14,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
+	"github.com/truescale/truescale/pkg/client/internal/kinds"
 	"github.com/truescale/truescale/pkg/client/scaling"
 )
 
@@ -36,7 +37,7 @@ func probeTarget() *replicaHold {
 
 // checkDiscovery asks for the list of all API groups, as the admission plugins do.
 func (c *Client) checkDiscovery(ctx context.Context) error {
-	groups, err := c.discovery.ServerGroupsWithContext(ctx)
+	groups, err := kinds.Groups(ctx, c.discovery)
 	if err != nil {
 		return err
 	}

@@ -249,5 +249,9 @@ func ownsOnlyTheCount(entry metav1.ManagedFieldsEntry, path []string) bool {
 
 // mentions searches the JSON of an entry's fields, which costs far less than to decode it.
 func mentions(entry metav1.ManagedFieldsEntry, text string) bool {
-	return entry.FieldsV1 != nil && strings.Contains(entry.FieldsV1.GetRawString(), text)
+	if entry.FieldsV1 == nil {
+		return false
+	}
+	fields, err := entry.FieldsV1.MarshalJSON()
+	return err == nil && strings.Contains(string(fields), text)
 }

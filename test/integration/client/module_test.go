@@ -27,6 +27,29 @@ func goIn(t *testing.T, dir string, args ...string) []string {
 	return strings.Fields(framework.Succeed(t, cmd))
 }
 
+// An operator adds the library, and keeps the client-go that its controller-runtime needs. The example's own test
+// then runs against the server.
+func TestSlowLibraryWorksWithOlderControllerRuntimes(t *testing.T) {
+	framework.SlowOnly(t)
+	for controllerRuntime, clientGo := range map[string]string{"v0.22.4": "v0.34.1", "v0.23.3": "v0.35.0"} {
+		t.Run(controllerRuntime, func(t *testing.T) {
+			scratch := t.TempDir()
+			require.NoError(t, os.CopyFS(scratch, os.DirFS(repository+"/examples/operator")))
+			goMod := "module example.com/operator\n\ngo 1.26.0\n\nrequire sigs.k8s.io/controller-runtime " + controllerRuntime + "\n"
+			require.NoError(t, os.WriteFile(filepath.Join(scratch, "go.mod"), []byte(goMod), 0o600))
+			for _, module := range []string{"/pkg/client", "/pkg/testenv"} {
+				dir, err := filepath.Abs(repository + module)
+				require.NoError(t, err)
+				goIn(t, scratch, "mod", "edit", "-require="+rootModule+module+"@v0.0.0", "-replace="+rootModule+module+"="+dir)
+			}
+			goIn(t, scratch, "mod", "tidy")
+			require.Equal(t, []string{clientGo}, goIn(t, scratch, "list", "-m", "-f", "{{.Version}}", "k8s.io/client-go"))
+			goIn(t, scratch, "build", "-mod=mod", libraryModule+"/...")
+			goIn(t, scratch, "test", "-count=1", "-vet=off", "-timeout=1h", ".")
+		})
+	}
+}
+
 // client-go 0.38 has moved to another major version of structured-merge-diff than the library uses, and needs a newer
 // Go, which the go command downloads. A program is built with both, and then run against the server.
 func TestSlowLibraryWorksWithTheNextClientGo(t *testing.T) {

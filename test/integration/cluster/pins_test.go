@@ -20,7 +20,8 @@ import (
 func copyPins(t *testing.T, name string) string {
 	dir := filepath.Join(t.TempDir(), name)
 	for _, file := range []string{
-		"go.mod", "pkg/client/go.mod", "pkg/testenv/go.mod", "staging/src/k8s.io/go.mod", "examples/custom-apiserver/go.mod", "Dockerfile",
+		"go.mod", "pkg/client/go.mod", "pkg/testenv/go.mod", "staging/src/k8s.io/go.mod", "Dockerfile",
+		"examples/custom-apiserver/go.mod", "examples/operator/go.mod",
 		"hack/lib/pins.sh", "hack/modules.sh", "hack/verify-pins.sh", "hack/update-replace-lines.sh", "hack/update-kubernetes.sh",
 	} {
 		require.NoError(t, os.MkdirAll(filepath.Dir(filepath.Join(dir, file)), 0o755))
@@ -42,6 +43,7 @@ func TestVerifyPinsNamesEachDisagreement(t *testing.T) {
 	cases := []struct{ file, pattern, replacement, says string }{
 		{"go.mod", `=> k8s.io/api v\S+`, "=> k8s.io/api v0.1.0", "./go.mod: the replacement of k8s.io/api is k8s.io/api v0.1.0"},
 		{"pkg/client/go.mod", `k8s.io/client-go v\S+`, "k8s.io/client-go v0.1.0", "./pkg/client/go.mod: k8s.io/client-go is v0.1.0"},
+		{"examples/operator/go.mod", `k8s.io/client-go v\S+`, "k8s.io/client-go v0.1.0", "./examples/operator/go.mod: k8s.io/client-go is v0.1.0"},
 		{"examples/custom-apiserver/go.mod", `.*k8s.io/kms =>.*`, "", "the replacement of k8s.io/kms is missing"},
 		{"Dockerfile", `VERSION=v\S+`, "VERSION=v1.1.0", "Dockerfile: KUBERNETES_VERSION is v1.1.0"},
 	}
@@ -73,7 +75,7 @@ func TestSlowUpdateKubernetesChangesAllOrNothing(t *testing.T) {
 	// The pins are moved back by hand, so that the update to today's release needs no download.
 	current := pins()
 	version := regexp.MustCompile(`VERSION=v1(\S+)`).FindStringSubmatch(current[filepath.Join(dir, "Dockerfile")])[1]
-	for _, file := range []string{"Dockerfile", "pkg/client/go.mod", "examples/custom-apiserver/go.mod"} {
+	for _, file := range []string{"Dockerfile", "examples/operator/go.mod", "examples/custom-apiserver/go.mod"} {
 		path := filepath.Join(dir, file)
 		require.NoError(t, os.WriteFile(path, []byte(strings.ReplaceAll(current[path], version+"\n", ".1.0\n")), 0o755))
 	}
