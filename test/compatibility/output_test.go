@@ -24,8 +24,11 @@ var enumerations = []string{"cause", "operation", "outcome", "ownership", "resul
 // addOutputs adds the exit code and the JSON fields of the commands, in one situation for each that is documented.
 func (f *facts) addOutputs(t *testing.T, c *cluster) {
 	waiting := c.createWorkloads(t)
-	manifest := t.TempDir() + "/scaled.json"
-	require.NoError(t, os.WriteFile(manifest, []byte(inDefault(workload.Deployment, "scaled").Apply("gitops", image, new(int32(9))).Body), 0o600))
+	// The deploy changes a count that another manager owns, and drops one that no default replaces.
+	manifest := t.TempDir() + "/deploy.json"
+	objects := inDefault(workload.Deployment, "scaled").Apply("gitops", image, new(int32(9))).Body +
+		inDefault(workload.Plain, "dropped").Apply("gitops", image, nil).Body
+	require.NoError(t, os.WriteFile(manifest, []byte(objects), 0o600))
 
 	for _, situation := range []struct {
 		when, line string
@@ -136,6 +139,7 @@ func (c *cluster) createWorkloads(t *testing.T) (waiting framework.Target) {
 	c.Must(t, deploy("scaled").Scale("ops", framework.JSON, "3"))
 	c.deploy(t, workload.Deployment, "unowned", nil)
 	c.deploy(t, workload.Plain, "unset", nil)
+	c.deploy(t, workload.Plain, "dropped", new(int32(2)))
 	c.patch(t, deploy("untracked").Path(), `{"metadata":{"managedFields":[{}]}}`)
 	deploy("autoscaled")
 	c.create(t, "/apis/autoscaling/v2/namespaces/default/horizontalpodautoscalers",
