@@ -59,12 +59,10 @@ func (c *Client) Handover(ctx context.Context, w *scaling.Workload, opts Handove
 		}
 		deployers, releaseErr := c.narrowToRelease(ctx, o, deployersOf(o, opts.Deployer), nil)
 		if err := unstoppableReset(o, deployers, releaseErr); err != nil {
-			probe := forecast{Ownership: o, ForecastOptions: ForecastOptions{Workload: w}, client: c, deployer: deployers[0], next: scaling.Unknown}
-			// A count of 1 stays on any server, and a stock one may keep a count only while it is held.
-			result.ServerKeeps = o.Replicas != 1 && opts.DryRun != scaling.DryRunClient && c.isTruescale(ctx) && probe.tryPatch(ctx, scaling.Unknown) == countStays
-			if !result.ServerKeeps {
+			if err := c.unlessServerKeeps(ctx, w, o, deployers[0], opts.DryRun, err); err != nil {
 				return result, err
 			}
+			result.ServerKeeps = true
 		}
 		if result.ServerKeeps || (len(deployers) == 1 && deployers[0].method == ClientSideHelm) {
 			return result, nil
@@ -113,6 +111,25 @@ func unstoppableReset(o scaling.Ownership, deployers []deployer, releaseErr erro
 		}
 	}
 	return nil
+}
+
+// unlessServerKeeps returns nil if a dry run shows that truescale keeps the count, and otherwise reset. A stock
+// server is not asked, because it may keep a count only for as long as that is held.
+func (c *Client) unlessServerKeeps(ctx context.Context, w *scaling.Workload, o scaling.Ownership, d deployer, dryRun scaling.DryRun, reset error) error {
+	if !c.isTruescale(ctx) {
+		return reset
+	}
+	// A count of 1 stays on any server.
+	if o.Replicas != 1 && dryRun != scaling.DryRunClient {
+		probe := forecast{Ownership: o, ForecastOptions: ForecastOptions{Workload: w}, client: c, deployer: d, next: scaling.Unknown}
+		switch probe.tryPatch(ctx, scaling.Unknown) {
+		case countStays:
+			return nil
+		case countChanges:
+			return reset
+		}
+	}
+	return fmt.Errorf("by default this server keeps the count, so that no handover is needed, but no dry run could confirm it; if it does not, %w", reset)
 }
 
 // stubOf returns a manifest that only names an object.

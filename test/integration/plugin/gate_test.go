@@ -30,10 +30,10 @@ func (sh *shell) check(want int, flags string, manifests ...fixture.Object) fram
 	return r
 }
 
-// autoscale leaves what an autoscaler leaves after it has scaled the Deployment "web".
-func (sh *shell) autoscale(replicas int) {
+// autoscaleTo8 leaves what an autoscaler leaves after it has scaled the Deployment "web".
+func (sh *shell) autoscaleTo8() {
 	sh.Apply(autoscaler(fixture.Deployment, "web", 1))
-	sh.ScaleAs(fixture.Deployment, "web", hpaManager, replicas)
+	sh.ScaleAs(fixture.Deployment, "web", hpaManager, 8)
 }
 
 // viewer makes the user "viewer", who may read what the role view may, and the rights.
@@ -60,7 +60,7 @@ func testGateOnAWorkloadThatIsReplaced(t *testing.T, sh *shell) {
 	dropped := idle("web", fixture.NoCount)
 	sh.create("kubectl-create", idle("web", 3))
 	sh.check(passes, "--deployer=replace", idle("web", 4))
-	sh.autoscale(8)
+	sh.autoscaleTo8()
 	before := sh.Get(fixture.Deployment, "web").GetGeneration()
 
 	if r := sh.check(sh.onStock(cannotTell), "", dropped); sh.IsStock {
@@ -111,7 +111,7 @@ func TestGateOnAWorkloadThatHasLeftHelm(t *testing.T) {
 	sh := newShell(t)
 	sh.helmInstall("helm", idle("web", 3))
 	sh.Apply(idle("web", 3).With(int64(5), "spec", "minReadySeconds"))
-	sh.autoscale(8)
+	sh.autoscaleTo8()
 	sh.save("next.yaml", idle("web", 3))
 	assert.Equal(t, cannotTell, sh.try("replicas owners -f next.yaml --fail-on=conflict").Code)
 	assert.Equal(t, stops, sh.try("replicas owners -f next.yaml --fail-on=conflict --deployer=server-side-apply").Code)
@@ -122,7 +122,7 @@ func TestGateWithoutTheRightToReadHelmsRelease(t *testing.T) {
 	t.Run("Helm 3", func(t *testing.T) {
 		sh, dropped := newStockShell(t), idle("web", fixture.NoCount)
 		sh.helmInstall("helm", dropped)
-		sh.autoscale(8)
+		sh.autoscaleTo8()
 		sh.viewer(listAutoscalers)
 		assert.Contains(t, sh.check(cannotTell, "--as viewer", dropped).Stderr, "give its manifests with --previous")
 		sh.save("previous.yaml", dropped)
@@ -134,7 +134,7 @@ func TestGateWithoutTheRightToReadHelmsRelease(t *testing.T) {
 	t.Run("Helm 4", func(t *testing.T) {
 		sh, dropped := newStockShell(t), idle("web", fixture.NoCount)
 		sh.helm4Install(dropped)
-		sh.autoscale(8)
+		sh.autoscaleTo8()
 		sh.viewer(listAutoscalers)
 		sh.check(passes, "", dropped)
 		assert.Contains(t, sh.check(cannotTell, "--as viewer", dropped).Stderr, "say that with --deployer")
@@ -154,7 +154,7 @@ func TestGateWithoutTheRightToListAutoscalers(t *testing.T) {
 func TestGateKnowsOfForcedConflicts(t *testing.T) {
 	sh := newShell(t)
 	sh.Apply(idle("web", 3))
-	sh.autoscale(8)
+	sh.autoscaleTo8()
 	assert.Contains(t, sh.check(stops, "", idle("web", 3)).Stderr, "--fail-on=conflict")
 	assert.Contains(t, sh.check(stops, "--force-conflicts", idle("web", 3)).Stderr, "--fail-on=overwrite")
 }
@@ -164,7 +164,7 @@ func TestGateUnderTheLabel(t *testing.T) {
 	onBoth(t, func(t *testing.T, sh *shell) {
 		web := idle("web", 3).With("true", "metadata", "labels", "truescale/autoscaler-wins")
 		sh.Apply(web)
-		sh.autoscale(8)
+		sh.autoscaleTo8()
 		for _, flags := range []string{"", "--force-conflicts", "--deployer=replace"} {
 			sh.check(sh.onStock(stops), flags, web)
 		}
@@ -196,7 +196,7 @@ var offeredRelease = regexp.MustCompile(`kubectl (replicas release [^;\n]+)`)
 func TestAdviceForADeployThatRemovesTheAutoscaler(t *testing.T) {
 	sh, hpa := newShell(t), autoscaler(fixture.Deployment, "web", 1)
 	sh.helm4Install(idle("web", 3))
-	sh.autoscale(8)
+	sh.autoscaleTo8()
 	assert.Contains(t, sh.check(stops, "", idle("web", 4)).Stderr, "if this deploy removes autoscaler web, first give the count back with")
 	sh.Apply(sh.inRelease(hpa))
 	assert.NotRegexp(t, offeredRelease, sh.check(stops, "", idle("web", 4), hpa).Stderr)
