@@ -31,3 +31,21 @@ groups:
         annotations:
           summary: One of the {{ $labels.resource }} was scaled, and its new owner was not recorded ({{ $labels.cause }}).
           description: The next deploy can overwrite that replica count without a conflict.
+
+      # The metrics of holds come from truescale's server, or on stock from the controller.
+      - alert: ReplicaHoldNotInForce
+        expr: sum(truescale_holds{ready="false"}) > 0
+        for: 5m
+        labels:
+          severity: critical
+        annotations:
+          summary: Of the ReplicaHolds, {{ $value }} are not in force.
+          description: Their workloads may be running. "kubectl replicas holds -A" says which, and why.
+
+      - alert: ReplicaHoldForgotten
+        expr: max(truescale_hold_oldest_age_seconds) > 7 * 24 * 60 * 60
+        labels:
+          severity: warning
+        annotations:
+          summary: A ReplicaHold with no end is more than a week old.
+          description: Find it with "kubectl replicas holds -A", and resume it or give it an end.

@@ -55,3 +55,42 @@ tests:
       - {alertname: ReplicaCountOwnerNotRecorded, eval_time: 25m}
       - {alertname: ReplicaCountOwnerNotRecorded, eval_time: 31m, exp_alerts: *untracked}
       - {alertname: ReplicaCountOwnerNotRecorded, eval_time: 52m}
+
+  - name: a hold that stays out of force alerts, and one that is just being placed does not
+    interval: 1m
+    input_series:
+      - series: truescale_holds{instance="leader", ready="false"}
+        values: 0 1 0x7 2x10 0x5
+      - series: truescale_holds{instance="standby", ready="false"}
+        values: 0x30
+      - series: truescale_holds{instance="leader", ready="true"}
+        values: 9x30
+    alert_rule_test:
+      - {alertname: ReplicaHoldNotInForce, eval_time: 1m}
+      - {alertname: ReplicaHoldNotInForce, eval_time: 8m}
+      - alertname: ReplicaHoldNotInForce
+        eval_time: 16m
+        exp_alerts:
+          - exp_labels: {severity: critical}
+            exp_annotations:
+              summary: Of the ReplicaHolds, 2 are not in force.
+              description: Their workloads may be running. "kubectl replicas holds -A" says which, and why.
+      - {alertname: ReplicaHoldNotInForce, eval_time: 23m}
+
+  - name: a hold with no end alerts after a week, until it is lifted
+    interval: 1m
+    input_series:
+      - series: truescale_hold_oldest_age_seconds{instance="leader"}
+        values: 604500+60x10 0x5
+      - series: truescale_hold_oldest_age_seconds{instance="standby"}
+        values: 0x20
+    alert_rule_test:
+      - {alertname: ReplicaHoldForgotten, eval_time: 5m}
+      - alertname: ReplicaHoldForgotten
+        eval_time: 6m
+        exp_alerts:
+          - exp_labels: {severity: warning}
+            exp_annotations:
+              summary: A ReplicaHold with no end is more than a week old.
+              description: Find it with "kubectl replicas holds -A", and resume it or give it an end.
+      - {alertname: ReplicaHoldForgotten, eval_time: 12m}
