@@ -88,8 +88,8 @@ install: build ## Install under PREFIX (default /usr/local), and DESTDIR if set
 release: ## Write archives, a krew manifest and checksums to _output/release; takes GOOS and GOARCH
 	@go run ./hack/package release "$(GOOS)" "$(GOARCH)"
 
-image: ## Write an OCI archive and a kubeadm patch to _output/image; takes IMAGE, BASE, ARCHES and IMAGE_DIR
-	@go run ./hack/package image "$(IMAGE_DIR)" "$(IMAGE)" "$(BASE)" "$(ARCHES)"
+image: ## Write OCI archives of the server and the plugin to _output/image; takes IMAGE, PLUGIN_IMAGE, BASE, ARCHES and IMAGE_DIR
+	@go run ./hack/package image "$(IMAGE_DIR)" "$(IMAGE)" "$(BASE)" "$(ARCHES)" "$(PLUGIN_IMAGE)"
 
 test-e2e: build ## Run Kubernetes' own e2e tests against "truescale up"
 	hack/e2e.sh $(ARGS)

@@ -73,9 +73,9 @@ func asOCI(image v1.Image, config *v1.ConfigFile) (v1.Image, error) {
 	return mutate.ConfigFile(converted, config)
 }
 
-// addServer adds the binary to the image, in a layer of its own.
-func addServer(image v1.Image, binary string) (v1.Image, error) {
-	layer, err := serverLayer(binary)
+// addProgram adds the binary to the image at the path destination, in a layer of its own.
+func addProgram(image v1.Image, binary, destination string) (v1.Image, error) {
+	layer, err := programLayer(binary, destination)
 	if err != nil {
 		return nil, err
 	}
@@ -89,7 +89,7 @@ func addServer(image v1.Image, binary string) (v1.Image, error) {
 	}
 	config := *file.Config.DeepCopy()
 	// kubeadm's static pod names the command without its folder.
-	folders := []string{path.Dir(serverPath)}
+	folders := []string{path.Dir(destination)}
 	config.Env = slices.DeleteFunc(config.Env, func(variable string) bool {
 		value, isPath := strings.CutPrefix(variable, "PATH=")
 		if isPath {
@@ -99,12 +99,12 @@ func addServer(image v1.Image, binary string) (v1.Image, error) {
 	})
 	config.Env = append(config.Env, "PATH="+strings.Join(folders, ":"))
 	if len(config.Entrypoint) == 0 {
-		config.Entrypoint, config.Cmd = []string{serverPath}, nil
+		config.Entrypoint, config.Cmd = []string{destination}, nil
 	}
 	return mutate.Config(image, config)
 }
 
-func serverLayer(binary string) (v1.Layer, error) {
+func programLayer(binary, destination string) (v1.Layer, error) {
 	content, err := os.ReadFile(binary)
 	if err != nil {
 		return nil, err
@@ -114,7 +114,7 @@ func serverLayer(binary string) (v1.Layer, error) {
 	for _, dir := range []string{"usr/", "usr/local/", "usr/local/bin/"} {
 		err = errors.Join(err, archive.WriteHeader(&tar.Header{Name: dir, Typeflag: tar.TypeDir, Mode: 0o755}))
 	}
-	if err := errors.Join(err, addFile(archive, serverPath[1:], 0o755, content), archive.Close()); err != nil {
+	if err := errors.Join(err, addFile(archive, destination[1:], 0o755, content), archive.Close()); err != nil {
 		return nil, err
 	}
 	open := func() (io.ReadCloser, error) { return io.NopCloser(bytes.NewReader(layer.Bytes())), nil }

@@ -129,3 +129,12 @@ func TestABaseFromARegistry(t *testing.T) {
 	}
 	assert.Len(t, readArchive(t, o.output), 1, "a failure keeps the earlier archive")
 }
+
+func TestAnotherProgram(t *testing.T) {
+	o := optionsFor(t, "amd64")
+	o.program = "kubectl-replicas"
+	require.NoError(t, o.run(t.Context()))
+	image := readArchive(t, o.output)["amd64"]
+	assert.Equal(t, map[string]string{"/usr/local/bin/kubectl-replicas": "amd64"}, executables(t, image))
+	assert.Equal(t, []string{"/usr/local/bin/kubectl-replicas"}, must(image.ConfigFile()).Config.Entrypoint)
+}

@@ -1,15 +1,17 @@
-// The image command writes an OCI archive of kube-apiserver, without a container engine. "make image" runs
+// The image command writes an OCI archive of one program, without a container engine. "make image" runs
 // it. It is a module of its own, so that its libraries cannot change the versions that the server is built with.
 //
-//	image -name NAME [-base IMAGE] -o FILE ARCH=BINARY...
+//	image -name NAME [-program PROGRAM] [-base IMAGE] -o FILE ARCH=BINARY...
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"flag"
 	"fmt"
 	"os"
+	"path"
 	"strings"
 
 	"github.com/google/go-containerregistry/pkg/name"
@@ -20,6 +22,8 @@ import (
 
 type options struct {
 	name, base, output string
+	// program is the name of the binary in the image. It defaults to kube-apiserver.
+	program string
 	// servers are the arguments ARCH=BINARY.
 	servers []string
 	// check stops after the name and the base have been checked.
@@ -29,6 +33,7 @@ type options struct {
 func main() {
 	var o options
 	flag.StringVar(&o.name, "name", "", "the image's name and tag")
+	flag.StringVar(&o.program, "program", "", "the name of the binary in the image (default: kube-apiserver)")
 	flag.StringVar(&o.base, "base", "", "an image in a registry to build on (default: an empty one)")
 	flag.StringVar(&o.output, "o", "", "the archive to write")
 	flag.BoolVar(&o.check, "check", false, "only check the name and the base, so that the binaries need not exist yet")
@@ -60,7 +65,7 @@ func (o options) run(ctx context.Context) error {
 		if o.check {
 			continue
 		}
-		if image, err = addServer(image, binary); err != nil {
+		if image, err = addProgram(image, binary, path.Join(path.Dir(serverPath), cmp.Or(o.program, path.Base(serverPath)))); err != nil {
 			return err
 		}
 		index = mutate.AppendManifests(index, mutate.IndexAddendum{Add: image, Descriptor: v1.Descriptor{Platform: &platform}})

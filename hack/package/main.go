@@ -4,7 +4,8 @@
 //	package install PREFIX               copy this machine's build below PREFIX
 //	package release GOOS GOARCH          write archives, a krew manifest and checksums to _output/release
 //	package server GOOS GOARCH FILE      write a static kube-apiserver, for the Dockerfile
-//	package image DIR NAME BASE ARCHES   write an OCI archive and a kubeadm patch to DIR
+//	package image DIR NAME BASE ARCHES PLUGIN_NAME
+//	                                     write two OCI archives and a kubeadm patch to DIR
 //
 // An empty GOOS or GOARCH means this machine's. An empty argument of "image" has the default that
 // docs/install.md gives.
@@ -37,10 +38,10 @@ func run(ctx context.Context, args []string) error {
 	case len(args) == 4 && args[0] == "server":
 		target := platformOf(args[1], args[2])
 		return programs.Release(ctx, programs.APIServer, target.os, target.arch, args[3])
-	case len(args) == 5 && args[0] == "image":
-		return imageOptions{dir: args[1], name: args[2], base: args[3], arches: args[4]}.write(ctx)
+	case len(args) == 6 && args[0] == "image":
+		return imageOptions{dir: args[1], name: args[2], base: args[3], arches: args[4], pluginName: args[5]}.write(ctx)
 	default:
-		return errors.New("usage: package install PREFIX | release GOOS GOARCH | server GOOS GOARCH FILE | image DIR NAME BASE ARCHES")
+		return errors.New("usage: package install PREFIX | release GOOS GOARCH | server GOOS GOARCH FILE | image DIR NAME BASE ARCHES PLUGIN_NAME")
 	}
 }
 

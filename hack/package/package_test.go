@@ -75,5 +75,5 @@ func TestIndexesCoverEveryPlatformOfThisVersion(t *testing.T) {
 
 func TestUnsupportedSystem(t *testing.T) {
 	require.ErrorContains(t, run(t.Context(), []string{"release", "windows", ""}), "choose linux or darwin")
-	require.ErrorContains(t, run(t.Context(), []string{"image", "", "example.com/server:1", "", "amd64 x86"}), `architecture "x86"`)
+	require.ErrorContains(t, run(t.Context(), []string{"image", "", "example.com/server:1", "", "amd64 x86", ""}), `architecture "x86"`)
 }

@@ -33,6 +33,10 @@ const (
 	// set, it follows ScaleFieldManager.
 	KeepAutoscaledReplicas featuregate.Feature = "KeepAutoscaledReplicas"
 
+	// ReplicaHolds runs the reconciler of ReplicaHolds, once they are installed, and enforces them without admission
+	// policies. Unless it is set, it follows ScaleFieldManager.
+	ReplicaHolds featuregate.Feature = "ReplicaHolds"
+
 	// ScaleParentAdmission lets validating policies and webhooks on a workload judge writes to its
 	// /scale too.
 	ScaleParentAdmission featuregate.Feature = "ScaleParentAdmission"
@@ -48,6 +52,7 @@ func init() {
 		DaemonSetScale:         {Default: true, PreRelease: featuregate.Beta},
 		WriteTurns:             {Default: true, PreRelease: featuregate.Beta},
 		KeepAutoscaledReplicas: {Default: true, PreRelease: featuregate.Beta},
+		ReplicaHolds:           {Default: true, PreRelease: featuregate.Beta},
 		ScaleParentAdmission:   {Default: false, PreRelease: featuregate.Alpha},
 	}))
 	utilruntime.Must(gates.AddDependencies(map[featuregate.Feature][]featuregate.Feature{
@@ -59,7 +64,7 @@ func init() {
 func Complete() error {
 	gates := utilfeature.DefaultMutableFeatureGate
 	following := map[string]bool{}
-	for _, gate := range []featuregate.Feature{ReplicaOverrideReports, KeepAutoscaledReplicas} {
+	for _, gate := range []featuregate.Feature{ReplicaOverrideReports, KeepAutoscaledReplicas, ReplicaHolds} {
 		if !gates.ExplicitlySet(gate) {
 			following[string(gate)] = Enabled(ScaleFieldManager)
 		}
@@ -68,8 +73,10 @@ func Complete() error {
 		return err
 	}
 	// As a declared dependency this would refuse ScaleFieldManager=false on its own, before it is followed.
-	if Enabled(KeepAutoscaledReplicas) && !Enabled(ScaleFieldManager) {
-		return fmt.Errorf("%s is enabled, but depends on features that are disabled: [%s]", KeepAutoscaledReplicas, ScaleFieldManager)
+	for _, gate := range []featuregate.Feature{KeepAutoscaledReplicas, ReplicaHolds} {
+		if Enabled(gate) && !Enabled(ScaleFieldManager) {
+			return fmt.Errorf("%s is enabled, but depends on features that are disabled: [%s]", gate, ScaleFieldManager)
+		}
 	}
 	return nil
 }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/truescale/truescale/pkg/client/hold"
 	"github.com/truescale/truescale/pkg/client/ownership"
 	"github.com/truescale/truescale/pkg/client/scaling"
 )
@@ -20,17 +21,14 @@ func (s *session) forecast(ctx context.Context, t *target, current scaling.Owner
 	predictions, err := s.ownership.Forecast(ctx, current, ownership.ForecastOptions{
 		Manifest: t.manifest, Previous: s.deploy.previousOf(t), Deployer: s.deploy.deployer(), Workload: t.Workload,
 		Autoscaled: len(autoscalers) > 0, AutoscalersUnknown: autoscalers == nil, RemovesAutoscaler: removed,
-		Protected: kept.Hold != nil, AutoscalerWins: kept.AutoscalerWins,
+		Protected: kept.Hold != nil, AutoscalerWins: kept.label == hold.LabelByPolicy,
 	})
 	if err != nil && t.manifest != nil {
 		s.warnf("%s: ignoring the manifest, whose %v", t, err)
 		t.manifest = nil
 		return s.forecast(ctx, t, current, autoscalers, kept)
 	}
-	warnings := []warning{}
-	if kept.Hold != nil {
-		warnings = append(warnings, warning{Type: "held", Message: kept.Hold.message(t)})
-	}
+	warnings := kept.holdWarnings(t)
 	for _, p := range predictions {
 		switch {
 		case p.Handover:

@@ -84,7 +84,7 @@ func newRootCommand(s *session) *cobra.Command {
 	addVerbosity(root)
 	root.SetFlagErrorFunc(flagError)
 	root.AddCommand(newOwnersCommand(s), newSetCommand(s), newHandoverCommand(s), newReleaseCommand(s), newShiftCommand(s))
-	root.AddCommand(newInstallCommand(s), newUninstallCommand(s), newHoldCommand(s), newResumeCommand(s), newHoldsCommand(s))
+	root.AddCommand(newInstallCommand(s), newUninstallCommand(s), newHoldCommand(s), newResumeCommand(s), newHoldsCommand(s), newControllerCommand(s))
 	s.completeConnectionFlags(root)
 	return root
 }

@@ -33,13 +33,16 @@ type countOptions struct {
 type countResult struct {
 	identity
 	ending
-	// From is null if nothing was written. To is null only if hold or resume did not get to know it.
+	// From is null if nothing was written. To is null only if hold or resume did not get to know it, or if
+	// resume has left the count unset.
 	From *int32 `json:"from"`
 	To   *int32 `json:"to"`
 	// WasUnset is true if the workload had no replica count. From is then 0.
-	WasUnset bool    `json:"wasUnset,omitempty"`
-	Hold     *held   `json:"hold,omitempty"`
-	Status   *status `json:"status,omitempty"`
+	WasUnset bool  `json:"wasUnset,omitempty"`
+	Hold     *held `json:"hold,omitempty"`
+	// OtherHolds are the holds that the workload has besides Hold, or that remain after resume.
+	OtherHolds []*held `json:"otherHolds,omitempty"`
+	Status     *status `json:"status,omitempty"`
 
 	change scaling.Change
 	err    error

@@ -65,6 +65,9 @@ func (f *failOn) check(reports []*report) error {
 			open.add(fmt.Errorf("%s: its manifest cannot be checked", r.target))
 			continue
 		}
+		if len(r.failedHolds) > 0 {
+			foreseen.add(&foreseenError{fmt.Errorf("%s: the deploy fails --fail-on, because a hold is not in force", r.target)})
+		}
 		for _, w := range r.Warnings {
 			switch {
 			case w.Hypothetical || !f.has(w.Type):

@@ -4,15 +4,14 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"path"
 	"time"
 
 	"github.com/spf13/cobra"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/duration"
 
 	"github.com/truescale/truescale/pkg/client/hold"
-	"github.com/truescale/truescale/pkg/client/scaling"
 )
 
 type holdsOptions struct {
@@ -27,8 +26,9 @@ type listedHold struct {
 	Namespace string `json:"namespace,omitempty"`
 	Resource  string `json:"resource"`
 	Name      string `json:"name"`
-	// State is "held", "missing", "differs" or "unknown".
-	State string `json:"state"`
+	// State is a hold.State, and Problem says why the hold is not in force.
+	State   string `json:"state"`
+	Problem string `json:"problem,omitempty"`
 	held
 }
 
@@ -36,9 +36,17 @@ func newHoldsCommand(s *session) *cobra.Command {
 	o := &holdsOptions{session: s}
 	cmd := &cobra.Command{
 		Use:   "holds",
-		Short: "List the holds, and whether their workloads exist",
-		Long: `List the holds as "kubectl get replicaholds" does, and add the state of each workload: held, missing,
-differs if it has another replica count than its hold, or unknown if it cannot be read.`,
+		Short: "List the holds, and whether they are in force",
+		Long: `List the holds as "kubectl get replicaholds" does, and check the state of each:
+
+  held        the hold is in force
+  missing     it is in force, and the workload does not exist
+  unknown     the workload cannot be read
+  lifted      the hold is deleted, and the workload waits for the controller or for resume
+  differs     the workload has another replica count
+  notInForce  a deploy or a scaler could change the count
+
+The exit code is 1 if any hold is in one of the last two states.`,
 		Example:           "  kubectl replicas holds -A",
 		ValidArgsFunction: cobra.NoFileCompletions,
 		RunE:              runE(o),
@@ -59,59 +67,55 @@ func (o *holdsOptions) Run(ctx context.Context) error {
 	if err := o.connect(); err != nil {
 		return err
 	}
-	all, err := o.listHolds(ctx, o.allNamespaces)
+	all, err := o.survey(ctx, o.allNamespaces)
 	if err != nil {
 		return err
 	}
 	var list []listedHold
 	var rows [][]string
+	var errs failures
 	if len(all) > 0 && !o.format.noHeaders {
-		rows = append(rows, []string{"NAMESPACE", "WORKLOAD", "REPLICAS", "STATE", "HELD BY", "AGE", "REASON"})
+		rows = append(rows, []string{"NAMESPACE", "WORKLOAD", "REPLICAS", "STATE", "HELD BY", "AGE", "NAME", "REASON"})
 	}
 	for _, h := range all {
-		item := listedHold{Namespace: h.Workload.Namespace, Resource: h.Workload.Resource.GroupResource().String(), Name: h.Workload.Name, State: o.stateOf(ctx, h), held: *heldOf(&h)}
+		item := listedHold{
+			Namespace: h.Workload.Namespace, Resource: h.Workload.Resource.GroupResource().String(), Name: h.Workload.Name,
+			State: string(h.State), Problem: h.Problem, held: *heldOf(&h.Hold),
+		}
 		list = append(list, item)
-		rows = append(rows, []string{cmp.Or(item.Namespace, "-"), item.Resource + "/" + item.Name, fmt.Sprint(h.Replicas), item.State,
-			cmp.Or(h.HeldBy, "<unknown>"), duration.HumanDuration(time.Since(h.Created)), cmp.Or(h.Reason, "<none>")})
-	}
-	if ctx.Err() != nil {
-		return errInterrupted
-	}
-	if o.format.structured() {
-		return printDocument(o.console, o.format, itemsOf(list))
+		age, workload := duration.HumanDuration(time.Since(h.Created)), item.Resource+"/"+item.Name
+		switch {
+		case h.State == hold.Lifted:
+			age = "-"
+		case h.Problem != "":
+			errs.add(fmt.Errorf("%s: %s", path.Join(item.Namespace, workload), notInForce(h)))
+		}
+		rows = append(rows, []string{cmp.Or(item.Namespace, "-"), workload, fmt.Sprint(h.Replicas), item.State,
+			cmp.Or(h.HeldBy, "<unknown>"), age, cmp.Or(h.Name, "-"), cmp.Or(h.Reason, "<none>")})
 	}
 	for i := 0; i < len(rows) && !o.allNamespaces; i++ {
 		rows[i] = rows[i][1:]
 	}
-	return o.printTable(rows)
+	if o.format.structured() {
+		errs.add(printDocument(o.console, o.format, itemsOf(list)))
+	} else {
+		errs.add(o.printTable(rows))
+	}
+	return errs.orNil()
 }
 
-// listHolds says so on stderr if there are none, as kubectl get does.
-func (s *session) listHolds(ctx context.Context, allNamespaces bool) ([]hold.Hold, error) {
+// survey says so on stderr if there are no holds, as kubectl get does.
+func (s *session) survey(ctx context.Context, allNamespaces bool) ([]hold.Report, error) {
 	namespace, where := s.namespace, fmt.Sprintf("namespace %q", s.namespace)
 	if allNamespaces {
 		namespace, where = metav1.NamespaceAll, "any namespace"
 	}
-	all, err := s.holds.List(ctx, namespace)
+	all, err := s.holds.Survey(ctx, namespace)
+	if ctx.Err() != nil {
+		return nil, errInterrupted
+	}
 	if err == nil && len(all) == 0 {
 		s.notef("no hold found in %s", where)
 	}
 	return all, err
-}
-
-func (o *holdsOptions) stateOf(ctx context.Context, h hold.Hold) string {
-	var current scaling.Ownership
-	w, err := o.scaler.Find(ctx, h.Workload)
-	if err == nil {
-		current, err = w.Ownership(ctx)
-	}
-	switch {
-	case apierrors.IsNotFound(err), is[*scaling.NotScalableError](err):
-		return "missing"
-	case err != nil:
-		return unknown
-	case current.Replicas != h.Replicas:
-		return "differs"
-	}
-	return "held"
 }

@@ -4,16 +4,21 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"path"
+	"regexp"
 
 	"github.com/spf13/cobra"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/truescale/truescale/pkg/client/hold"
+	"github.com/truescale/truescale/pkg/client/scaling"
 )
 
 type installOptions struct {
 	*session
 	format format
+	image  string
 }
 
 func newInstallCommand(s *session) *cobra.Command {
@@ -22,16 +27,24 @@ func newInstallCommand(s *session) *cobra.Command {
 		Use:   "install",
 		Short: "Set a cluster up for holds, and for the label " + hold.AutoscalerWinsLabel,
 		Long: `Apply the ReplicaHold resource, the admission policies and two aggregated ClusterRoles, and wait until
-the policies are in force. Nothing runs in the cluster. It needs Kubernetes 1.36 or later, or the
-feature gate MutatingAdmissionPolicy. Run it again to repair or upgrade an installation.`,
+the policies are in force. It needs Kubernetes 1.36 or later, or the feature gate
+MutatingAdmissionPolicy. Run it again to repair or upgrade an installation.
+
+Nothing runs in the cluster, unless --image adds the controller. A stock API server needs that for the
+holds of users who are no cluster administrators, and for ReplicaHolds that are applied as manifests.`,
 		Example: `  kubectl replicas install
+  kubectl replicas install --image registry.example.com/kubectl-replicas:TAG
   kubectl replicas install -o yaml > truescale-holds.yaml`,
 		ValidArgsFunction: cobra.NoFileCompletions,
 		RunE:              runE(o),
 	}
 	o.format.choice.addFlag(cmd, "output", "o", "Print the objects in this format, and change nothing.", "json", "yaml")
+	cmd.Flags().StringVar(&o.image, "image", "", "Also run the controller, from this image of the plugin, in the namespace truescale-system.")
 	return cmd
 }
+
+// imageName matches the characters of a reference to an image. What they mean is for the container runtime to say.
+var imageName = regexp.MustCompile(`^\w[\w./:@\[\]-]*$`)
 
 func noArguments(cmd *cobra.Command, args []string) error {
 	if len(args) > 0 {
@@ -41,6 +54,9 @@ func noArguments(cmd *cobra.Command, args []string) error {
 }
 
 func (o *installOptions) Complete(cmd *cobra.Command, args []string) error {
+	if cmd.Flags().Changed("image") && !imageName.MatchString(o.image) {
+		return usagef("--image must name an image, such as registry.example.com/kubectl-replicas:TAG: got %q", o.image)
+	}
 	return noArguments(cmd, args)
 }
 
@@ -53,11 +69,20 @@ func (o *installOptions) Run(ctx context.Context) error {
 	if err := o.connect(); err != nil {
 		return err
 	}
-	if err := o.holds.Install(ctx); err != nil {
+	if err := o.holds.Install(ctx, hold.WithController(o.image)); err != nil {
 		return err
 	}
 	o.printf("holds and the label %s are installed and in force", hold.AutoscalerWinsLabel)
-	return nil
+	if o.image != "" {
+		o.notef("To wait for the controller, run: kubectl rollout status deployment/truescale-holds -n truescale-system")
+	}
+	reports, err := o.holds.Survey(ctx, metav1.NamespaceAll)
+	for _, r := range reports {
+		if r.Problem != "" {
+			o.warnf("in the namespace %s, %s", r.Namespace, notInForce(r))
+		}
+	}
+	return err
 }
 
 // print also works with no cluster to ask, as when a repository is prepared for a future one.
@@ -65,14 +90,14 @@ func (o *installOptions) print(ctx context.Context) error {
 	var objects []unstructured.Unstructured
 	err := o.connect()
 	if err == nil {
-		objects, err = o.holds.Manifests(ctx)
+		objects, err = o.holds.Manifests(ctx, hold.WithController(o.image))
 	}
 	if ctx.Err() != nil || is[*hold.UnsupportedError](err) {
 		return err
 	}
 	if err != nil {
-		o.warnf("printing the objects for Kubernetes 1.36 or later, and for replica counts in .spec.replicas, because the cluster could not be asked: %v", err)
-		objects = hold.DefaultManifests()
+		o.warnf("printing the objects for Kubernetes 1.36 or later, because the cluster could not be asked: %v", err)
+		objects = hold.DefaultManifests(hold.WithController(o.image))
 	}
 	if o.format.value == "json" {
 		list := &unstructured.UnstructuredList{Items: objects}
@@ -99,12 +124,12 @@ func newUninstallCommand(s *session) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "uninstall",
 		Short: "Remove what install has applied",
-		Long: `Remove the ReplicaHold resource, the admission policies and the ClusterRoles. While holds exist,
-nothing is removed without --force.`,
+		Long: `Remove the ReplicaHold resource, the admission policies, the ClusterRoles and the controller. While holds
+exist, nothing is removed without --force.`,
 		ValidArgsFunction: cobra.NoFileCompletions,
 		RunE:              runE(o),
 	}
-	cmd.Flags().BoolVar(&o.uninstall.Force, "force", false, "Delete the holds too. Their workloads keep the replica counts that they have.")
+	cmd.Flags().BoolVar(&o.uninstall.Force, "force", false, "Lift all holds first, whoever placed them, and restore their workloads.")
 	return cmd
 }
 
@@ -118,15 +143,20 @@ func (o *uninstallOptions) Run(ctx context.Context) error {
 	if err := o.connect(); err != nil {
 		return err
 	}
+	o.uninstall.Restored = func(ref scaling.Ref, replicas *int32) {
+		count := "its count unset"
+		if replicas != nil {
+			count = fmt.Sprint(*replicas, " replicas")
+		}
+		o.printf("%s resumed with %s", path.Join(ref.Namespace, ref.Resource.GroupResource().String(), ref.Name), count)
+	}
 	err := o.holds.Uninstall(ctx, o.uninstall)
 	if inUse, ok := errors.AsType[*hold.InUseError](err); ok {
-		return fmt.Errorf(`%w; lift them with "kubectl replicas resume --all -A", or pass --force`, inUse)
+		return fmt.Errorf(`%w; resume their workloads, or pass --force to resume them all`, inUse)
 	}
 	if err != nil {
 		return err
 	}
 	o.printf("holds and the label %s are uninstalled", hold.AutoscalerWinsLabel)
-	o.notef("The MutatingAdmissionPolicy truescale-autoscaler-cache and its binding stay, if they were installed. They change nothing, " +
-		"and without them the API servers would need a restart before the next install.")
 	return nil
 }

@@ -16,12 +16,17 @@ import (
 // protection says what keeps a workload's replica count through a deploy. Scripts rely on its JSON form.
 type protection struct {
 	Hold *held `json:"hold,omitempty"`
-	// AutoscalerWins is true if an autoscaler targets the workload, and the namespace's label protects it.
+	// AutoscalerWins is true if an autoscaler targets the workload, and the label applies to it.
 	AutoscalerWins bool `json:"autoscalerWins,omitempty"`
+	label          hold.LabelState
+	// failedHolds are those that should decide the count, and are not in force.
+	failedHolds []hold.Report
 }
 
 // held is a hold in JSON and YAML.
 type held struct {
+	// HoldName is the name of the ReplicaHold.
+	HoldName         string      `json:"holdName"`
 	Replicas         int32       `json:"replicas"`
 	PreviousReplicas *int32      `json:"previousReplicas"`
 	Reason           string      `json:"reason"`
@@ -33,12 +38,12 @@ func heldOf(h *hold.Hold) *held {
 	if h == nil {
 		return nil
 	}
-	return &held{Replicas: h.Replicas, PreviousReplicas: h.PreviousReplicas, Reason: h.Reason, HeldBy: h.HeldBy, Since: metav1.NewTime(h.Created)}
+	return &held{HoldName: h.Name, Replicas: h.Replicas, PreviousReplicas: h.PreviousReplicas, Reason: h.Reason, HeldBy: h.HeldBy, Since: metav1.NewTime(h.Created)}
 }
 
 // message ends with the reason, so that no text of a user's can pass for the rest of the message.
 func (h *held) message(t *target) string {
-	message := fmt.Sprintf("held at %d by %s until %q", h.Replicas, h.HeldBy, t.command("resume"))
+	message := fmt.Sprintf("held at %d by %s until %q", h.Replicas, h.HeldBy, t.command("resume", "--name", h.HoldName))
 	if h.Reason != "" {
 		message += "; reason: " + h.Reason
 	}
@@ -76,10 +81,36 @@ func (s *session) protectionOf(ctx context.Context, t *target, current scaling.O
 	if found == nil {
 		return protection{}, err
 	}
-	return protection{
-		Hold:           heldOf(found.Hold(t.Ref())),
-		AutoscalerWins: len(autoscalers) > 0 && found.AutoscalerWins(t.Ref(), current.Path),
-	}, nil
+	inForce, failed, err := found.Hold(ctx, t.Workload)
+	if err != nil {
+		return protection{}, fmt.Errorf("%s: %w", t.Workload, err)
+	}
+	// The label that a deploy brings decides about that deploy.
+	var deployed map[string]string
+	if t.manifest != nil {
+		deployed = t.manifest.GetLabels()
+	}
+	label, err := found.Label(ctx, t.Ref(), deployed, current.Object.GetLabels())
+	return protection{Hold: heldOf(inForce), AutoscalerWins: len(autoscalers) > 0 && label != hold.LabelOff, label: label, failedHolds: failed}, err
+}
+
+// holdNotInForce is the type of the warning about a hold that does not keep the count.
+const holdNotInForce = "holdNotInForce"
+
+// holdWarnings says what the workload's holds do.
+func (p protection) holdWarnings(t *target) []warning {
+	warnings := []warning{}
+	for _, failed := range p.failedHolds {
+		warnings = append(warnings, warning{Type: holdNotInForce, Message: notInForce(failed)})
+	}
+	if p.Hold != nil {
+		warnings = append(warnings, warning{Type: "held", Message: p.Hold.message(t)})
+	}
+	return warnings
+}
+
+func notInForce(r hold.Report) string {
+	return fmt.Sprintf("the hold %s is not in force: %s", r.Name, r.Problem)
 }
 
 // errIfHeld names the workload's hold. It returns nil if there is none, or if the user may not see it.

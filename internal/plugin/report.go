@@ -51,7 +51,7 @@ type owner struct {
 
 // warning is something about the replica count that the user may not expect.
 type warning struct {
-	// Type is an ownership.Outcome of the next deploy, "held", "autoscalerOff" or "idle".
+	// Type is an ownership.Outcome of the next deploy, "held", "holdNotInForce", "autoscalerOff" or "idle".
 	Type    string `json:"type"`
 	Message string `json:"message"`
 	// The other fields are those of the ownership.Prediction.

@@ -52,7 +52,7 @@ func (o *countOptions) waitForAll(ctx context.Context, targets []*target, result
 	defer cancel()
 	var waits sync.WaitGroup
 	for i, r := range results {
-		if r.err == nil && r.From != nil {
+		if r.err == nil && r.From != nil && r.To != nil {
 			waits.Go(func() { o.waitFor(ctx, targets[i], r) })
 		}
 	}

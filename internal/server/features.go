@@ -7,12 +7,14 @@ import (
 
 	"github.com/truescale/truescale/internal/features"
 	"github.com/truescale/truescale/internal/server/daemonsetscale"
+	"github.com/truescale/truescale/internal/server/holds"
 	"github.com/truescale/truescale/internal/server/keeper"
 	"github.com/truescale/truescale/internal/server/scale"
 	"github.com/truescale/truescale/internal/server/scale/builtin"
 	"github.com/truescale/truescale/internal/server/scale/crd"
 	"github.com/truescale/truescale/internal/server/scale/fastpath"
 	"github.com/truescale/truescale/internal/server/stock"
+	"github.com/truescale/truescale/pkg/client/hold"
 )
 
 type gates = []featuregate.Feature
@@ -35,6 +37,7 @@ var featureTable = []struct {
 	{gates{features.WriteTurns}, attachTurns},
 	{gates{features.ScaleFastPath}, attachFastPath},
 	{gates{features.ScaleParentAdmission}, attachParentAdmission},
+	{gates{features.ReplicaHolds}, attachHolds},
 	{gates{features.ScaleFieldManager, features.ReplicaOverrideReports}, attachKeeper},
 	{gates{features.ScaleFieldManager}, attachScaleEndpoints},
 }
@@ -65,11 +68,27 @@ func attachParentAdmission(server *stock.Server, endpoints *scale.Server) error 
 	return nil
 }
 
+func attachHolds(server *stock.Server, _ *scale.Server) error {
+	return holds.Attach(server)
+}
+
+// attachKeeper also switches the policies off that do the keeper's work on a stock server, so that there is one judge.
 func attachKeeper(server *stock.Server, endpoints *scale.Server) error {
+	var replaced []string
+	if features.Enabled(features.ScaleFieldManager) {
+		replaced = append(replaced, hold.StockOnlyForLabel)
+	}
+	if features.Enabled(features.ReplicaHolds) {
+		replaced = append(replaced, hold.StockOnlyForHolds)
+	}
+	if err := server.IgnorePolicyBindings(hold.StockOnlyLabel, replaced...); err != nil {
+		return err
+	}
 	endpoints.KeepCount = keeper.KeepsOnScale
 	return keeper.Attach(server, keeper.Options{
 		Guard:       features.Enabled(features.ScaleFieldManager),
 		KeepOmitted: features.Enabled(features.KeepAutoscaledReplicas),
+		Holds:       features.Enabled(features.ReplicaHolds),
 		Report:      features.Enabled(features.ReplicaOverrideReports),
 	})
 }

@@ -4,34 +4,18 @@ import (
 	"bytes"
 	"context"
 	"fmt"
-	"net/http"
+	"os/exec"
+	"slices"
+	"time"
 
+	"k8s.io/apimachinery/pkg/util/wait"
+
+	"github.com/truescale/truescale/internal/build"
 	"github.com/truescale/truescale/pkg/client/hold"
+	"github.com/truescale/truescale/pkg/testenv/unstable/programs"
 )
 
 func init() { register(section{name: "holds", run: runHolds}) }
-
-// parameter is a kind of object that the policies of package hold take as a parameter.
-type parameter struct {
-	plural, collection string
-	// The name of an object is that of its Deployment with this suffix.
-	suffix string
-	// manifest is a format, which takes the two names.
-	manifest string
-}
-
-var parameters = []parameter{
-	{
-		plural: "holds", collection: "/apis/holds.truescale/v1/namespaces/default/replicaholds", suffix: ".deployments.apps",
-		manifest: `{"apiVersion":"holds.truescale/v1","kind":"ReplicaHold","metadata":{"name":%q},
-			"spec":{"workload":{"group":"apps","resource":"deployments","name":%q},"replicas":1,"reason":"benchmark"}}`,
-	},
-	{
-		plural: "autoscalers", collection: "/apis/autoscaling/v2/namespaces/default/horizontalpodautoscalers",
-		manifest: `{"apiVersion":"autoscaling/v2","kind":"HorizontalPodAutoscaler","metadata":{"name":%q},
-			"spec":{"scaleTargetRef":{"apiVersion":"apps/v1","kind":"Deployment","name":%q},"maxReplicas":10}}`,
-	},
-}
 
 // deploy applies a new image and a new replica count.
 func deploy(o object, n int) call {
@@ -40,63 +24,98 @@ func deploy(o object, n int) call {
 	return c
 }
 
-// runHolds compares two of our servers. Both have the policies installed and the namespace labelled, and
-// only the second has holds or autoscalers.
-func runHolds(ctx context.Context, s settings) error {
-	printHeader("In the namespace of the Deployment", "With none", "With them", "Ratio", "Spread", "Target")
-	return withServer(ctx, ours, func(without *server) error {
-		return withServer(ctx, ours, func(with *server) error {
-			servers := [2]*server{without, with}
-			if err := onBoth(func(which int) error { return installHolds(ctx, servers[which]) }); err != nil {
-				return err
-			}
-			for _, p := range parameters {
-				if err := p.measure(ctx, s, servers); err != nil {
-					return err
-				}
-			}
-			return nil
-		})
-	})
+// deployImage applies a new image, and the same replica count.
+func deployImage(o object, n int) call {
+	return apply(o.path(), "gitops", bytes.Replace(o.manifest(o.name), []byte("app:1"), fmt.Appendf(nil, "app:%d", n), 1))
 }
 
-func installHolds(ctx context.Context, on *server) error {
-	client, err := hold.NewForConfig(on.Config)
+// runHolds compares two servers of one kind. Both have holds installed, and only the second has any.
+func runHolds(ctx context.Context, s settings) error {
+	for which, name := range serverNames {
+		printHeader(name+": a deploy in the namespace", "With no hold", "With the holds", "Ratio", "Spread", "Target")
+		err := withServer(ctx, which, func(without *server) error {
+			return withServer(ctx, which, func(with *server) error { return measureHolds(ctx, s, which, [2]*server{without, with}) })
+		})
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func measureHolds(ctx context.Context, s settings, which int, servers [2]*server) error {
+	var clients [2]*hold.Client
+	err := onBoth(func(i int) (err error) {
+		if clients[i], err = hold.NewForConfig(servers[i].Config); err != nil {
+			return err
+		}
+		return clients[i].Install(ctx)
+	})
 	if err != nil {
 		return err
 	}
-	if err := client.Install(ctx); err != nil {
-		return err
+	held := 0
+	for _, count := range []int{0, 100, 1000} {
+		name := fmt.Sprint(count, " holds")
+		if !s.rows.MatchString(name) {
+			continue
+		}
+		// The rows write the Deployments before objectsPerRow.
+		if err := placeHolds(ctx, servers[1], clients[1], which, objectsPerRow+held, objectsPerRow+count); err != nil {
+			return err
+		}
+		held = count
+		for _, row := range []cost{
+			{name: name + " of other workloads; a new image", work: deployImage},
+			{name: name + " of other workloads; a new image and count", work: deploy},
+		} {
+			row.shape, row.goal = usual, target{atMost: 1.3}
+			if err := row.run(ctx, s, servers); err != nil {
+				return err
+			}
+		}
 	}
-	namespace := fmt.Appendf(nil, `{"apiVersion":"v1","kind":"Namespace","metadata":{"labels":{%q:"true"}}}`, hold.AutoscalerWinsLabel)
-	return on.do(ctx, apply("/api/v1/namespaces/default", "gitops", namespace))
+	return timeListing(ctx, servers[1], held)
 }
 
-func (p parameter) measure(ctx context.Context, s settings, servers [2]*server) error {
-	for _, row := range []struct {
-		name string
-		// The parameters name the Deployments from first on. The row writes those from 0 on.
-		first, count int
-		goal         target
-	}{
-		{name: "10 %s of other workloads", first: objectsPerRow, count: 10},
-		{name: "100 %s of other workloads", first: objectsPerRow, count: 100, goal: target{atMost: 1.3}},
-		{name: "100 %s, one of which keeps the count", count: 100, goal: target{atMost: 1.3}},
-	} {
-		var calls []call
-		for n := range row.count {
-			name := usual.object(row.first + n).name
-			calls = append(calls, apply(p.collection+"/"+name+p.suffix, "gitops", fmt.Appendf(nil, p.manifest, name+p.suffix, name)))
-		}
-		if err := servers[1].do(ctx, calls...); err != nil {
-			return err
-		}
-		if err := (cost{name: fmt.Sprintf(row.name, p.plural), shape: usual, work: deploy, goal: row.goal}).run(ctx, s, servers); err != nil {
-			return err
-		}
-		if err := servers[1].do(ctx, call{method: http.MethodDelete, path: p.collection}); err != nil {
-			return err
+// placeHolds creates and holds the Deployments in a range. On stock it runs a controller for as long as that takes.
+func placeHolds(ctx context.Context, on *server, client *hold.Client, which, from, to int) error {
+	ctx, cancel := context.WithTimeout(ctx, 10*time.Minute)
+	stopped := make(chan error, 1)
+	defer func() { cancel(); <-stopped }()
+	if which == stock {
+		go func() { stopped <- client.NewController(hold.ControllerOptions{LeaseNamespace: "default"}).Run(ctx) }()
+	} else {
+		close(stopped)
+	}
+	for n := from; n < to; n++ {
+		o := smallest.object(n)
+		manifest := fmt.Appendf(nil, `{"apiVersion":"holds.truescale/v1","kind":"ReplicaHold","metadata":{"name":%q},
+			"spec":{"workload":{"group":"apps","resource":"deployments","name":%[1]q},"replicas":0,"reason":"benchmark"}}`, o.name)
+		// A stock server refuses a manifest until it has heard of the controller.
+		var last error
+		if wait.PollUntilContextCancel(ctx, 100*time.Millisecond, true, func(ctx context.Context) (bool, error) {
+			last = on.do(ctx, o.create(), apply("/apis/holds.truescale/v1/namespaces/default/replicaholds/"+o.name, "gitops", manifest))
+			return last == nil, nil
+		}) != nil {
+			return last
 		}
 	}
+	return wait.PollUntilContextCancel(ctx, 2*time.Second, true, func(ctx context.Context) (bool, error) {
+		reports, err := client.Survey(ctx, "default")
+		return !slices.ContainsFunc(reports, func(r hold.Report) bool { return r.State != hold.Held }), err
+	})
+}
+
+func timeListing(ctx context.Context, on *server, holds int) error {
+	plugin, err := programs.Ensure(ctx, build.Plugin)
+	if err != nil {
+		return err
+	}
+	began := time.Now()
+	if output, err := exec.CommandContext(ctx, plugin, "holds", "-A", "--kubeconfig", on.Kubeconfig).CombinedOutput(); err != nil {
+		return fmt.Errorf("kubectl replicas holds -A: %w: %s", err, output)
+	}
+	fmt.Printf("\n\"kubectl replicas holds -A\" lists %d holds in %.2f s. The target for 1,000 is 2 s.\n", holds, time.Since(began).Seconds())
 	return nil
 }

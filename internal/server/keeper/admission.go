@@ -9,6 +9,7 @@ import (
 	"k8s.io/utils/ptr"
 
 	"github.com/truescale/truescale/internal/server/stock"
+	"github.com/truescale/truescale/pkg/client/hold/ledger"
 	"github.com/truescale/truescale/pkg/client/replicacount"
 )
 
@@ -40,20 +41,33 @@ func (plugin) Admit(ctx context.Context, attributes admission.Attributes, object
 	if hidden != nil {
 		a.conflict = hidden.conflict
 	}
+	var err error
+	if a.held, err = r.holdOn(ctx, attributes); err != nil || a.held != nil && a.held.byReconciler {
+		return err
+	}
 	found, err := a.judge(ctx)
 	if err != nil {
 		return err
 	}
 	r.finding.Store(found)
+	if err := a.serve(found, hidden, objects); err != nil || a.held == nil {
+		return err
+	}
+	return a.noteAsk(found)
+}
 
+// serve mutates next as the finding says, or returns the conflict.
+func (a attempt) serve(found *finding, hidden *hiddenOwners, objects admission.ObjectInterfaces) error {
 	switch {
+	case found != nil && found.Reason == replicacount.Held:
+		return a.keepHeld(found, hidden != nil, objects)
 	case found != nil && found.Outcome == replicacount.Kept:
 		return a.keep(found, objects)
 	case a.conflict != nil:
 		return a.conflict
 	case hidden != nil:
 		// This is a dry run, whose owners were hidden in case it conflicts. Now it gets its real answer.
-		sent, err := r.body.object()
+		sent, err := a.body.object()
 		if err != nil {
 			return err
 		}
@@ -89,7 +103,17 @@ func KeepsOnScale(ctx context.Context, kind schema.GroupVersionKind, live, next 
 	if r == nil {
 		return false, nil
 	}
-	found, err := attempt{request: r, kind: kind, live: live, next: next}.judge(ctx)
+	a := attempt{request: r, kind: kind, live: live, next: next}
+	if r.holds != nil {
+		entry, err := r.entryOf(ctx, ledger.Workload{Resource: r.resource.GroupResource(), Namespace: metadataOf(live).GetNamespace(), Name: metadataOf(live).GetName()})
+		if err != nil {
+			return false, err
+		}
+		if entry != nil {
+			a.held = &heldWrite{Entry: *entry}
+		}
+	}
+	found, err := a.judge(ctx)
 	r.finding.Store(found)
 	return found != nil && found.Outcome == replicacount.Kept, err
 }

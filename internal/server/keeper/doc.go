@@ -12,4 +12,7 @@
 //
 // An apply that conflicts on the count would never get as far as step 2, so conflict.go takes it there.
 // Admission sees only a Scale of a write to /scale, so those endpoints ask [KeepsOnScale] instead.
+//
+// Whether a workload is held is in the ledger on its Namespace. holds.go reads that, and also covers the creation of
+// a held workload and its /scale.
 package keeper

@@ -26,6 +26,8 @@ type attempt struct {
 	live, next runtime.Object
 	// conflict is set if those rules refuse the write. next is then what it asks for.
 	conflict error
+	// held is nil unless a hold covers the workload.
+	held *heldWrite
 }
 
 // finding is the verdict on an attempt, with all that its report needs. It is not mutated once it is stored.
@@ -35,6 +37,7 @@ type finding struct {
 	workload corev1.ObjectReference
 	// from is the count of the live object, and to is the one that the write comes to, or asks for.
 	from, to *int32
+	held     *heldWrite
 }
 
 // judge returns nil for an attempt that is not worth a report.
@@ -66,6 +69,9 @@ func (a attempt) decide(ctx context.Context) (*finding, error) {
 
 	write := a.describe(kind.field)
 	write.From, write.To = from, to
+	if a.held != nil {
+		write.Held = &a.held.Replicas
+	}
 	if a.subresource == "" {
 		if write.Omitted, err = a.body.omits(kind.field.Path); err != nil {
 			return nil, err
@@ -77,7 +83,7 @@ func (a attempt) decide(ctx context.Context) (*finding, error) {
 		return nil, cluster.err
 	}
 	live := metadataOf(a.live)
-	return &finding{Verdict: verdict, scalable: kind, from: from, to: to, workload: corev1.ObjectReference{
+	return &finding{Verdict: verdict, scalable: kind, from: from, to: to, held: a.held, workload: corev1.ObjectReference{
 		APIVersion: a.kind.GroupVersion().String(), Kind: a.kind.Kind, Namespace: live.GetNamespace(), Name: live.GetName(), UID: live.GetUID(),
 	}}, nil
 }

@@ -16,6 +16,8 @@ type Options struct {
 	Guard bool
 	// KeepOmitted keeps a count that a write leaves out. It needs Guard.
 	KeepOmitted bool
+	// Holds enforces the ledger of ReplicaHolds. It needs Guard.
+	Holds bool
 	// Report adds the metric, the audit annotation, and the warning and the Event about an override.
 	Report bool
 }
@@ -30,6 +32,8 @@ type keeper struct {
 	dynamic dynamic.Interface
 	// autoscalers maps the UID of a workload to the name of the HorizontalPodAutoscaler that last targeted it.
 	autoscalers *lru.Cache
+	// holds is nil unless Holds is set.
+	holds *holds
 	// events is nil unless Report is set.
 	events record.EventRecorder
 }
@@ -58,6 +62,12 @@ func Attach(server *stock.Server, options Options) error {
 	if options.Report {
 		registerMetrics()
 		k.events = newEventRecorder(client.CoreV1())
+	}
+	if options.Holds {
+		k.holds = &holds{namespaces: server.ControlPlane().VersionedInformers.Core().V1().Namespaces(), authorizer: config.Authorization.Authorizer}
+		// The factory starts only the informers that have been asked for.
+		k.holds.namespaces.Informer()
+		server.AdmitLast(lastPlugin{k})
 	}
 	server.FilterRequests(k.filter(config.MaxRequestBodyBytes))
 	server.InterceptAttempts(conflicts{})

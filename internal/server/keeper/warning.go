@@ -6,6 +6,9 @@ import (
 	"strconv"
 	"strings"
 
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/truescale/truescale/pkg/client/hold/ledger"
 	"github.com/truescale/truescale/pkg/client/replicacount"
 )
 
@@ -14,6 +17,9 @@ func (r *request) warning(f *finding) string {
 	name := strings.ToLower(f.workload.GroupVersionKind().GroupKind().String()) + "/" + f.workload.Name
 	field, from, to := strings.Join(f.field.Path, "."), countText(f.from), countText(f.to)
 	switch {
+	case f.Reason == replicacount.Held:
+		return heldWarning(f.workload.GroupVersionKind().GroupKind(), f.held.Entry)
+
 	case f.Reason == replicacount.Labelled:
 		return fmt.Sprintf("%s: %s stays at %s instead of becoming %s, because %s scaled it and the label %s applies%s",
 			name, field, from, to, f.ownerNames(), replicacount.AutoscalerWinsLabel, r.offerScale(f, "to change it anyway", f.to))
@@ -35,6 +41,10 @@ func (r *request) warning(f *finding) string {
 			name, field, from, to, r.offerScale(f, "to restore the count", f.from))
 	}
 	return ""
+}
+
+func heldWarning(kind schema.GroupKind, entry ledger.Entry) string {
+	return strings.ToLower(kind.String()) + "/" + entry.Workload.Name + ": " + entry.Message()
 }
 
 // offerScale returns the end of a warning, with a command that needs nothing installed and no context but the

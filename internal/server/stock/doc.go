@@ -7,6 +7,6 @@
 //   - storage.go gives access to the storage that the server builds for each resource.
 //   - workloads.go, scope.go and apps.go are about built-in kinds.
 //   - crdstorage.go, crdprobe.go and crdscope.go are about the handler of custom resources.
-//   - plugins.go, scaleschema.go and validators.go are about admission.
+//   - plugins.go, scaleschema.go, validators.go and bindings.go are about admission.
 //   - update.go is about the handlers of updates and patches.
 package stock

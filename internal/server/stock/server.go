@@ -50,6 +50,14 @@ func (s *Server) AdmitFirst(plugin admission.Interface) {
 	}
 }
 
+// AdmitLast puts a plugin after those that built-in kinds and custom resources have so far. If it mutates, it does
+// so after the other plugins have been invoked again.
+func (s *Server) AdmitLast(plugin admission.Interface) {
+	for _, config := range []*genericapiserver.Config{s.Config(), &s.config.ApiExtensions.GenericConfig.Config} {
+		config.AdmissionControl = admission.NewChainHandler(config.AdmissionControl, plugin)
+	}
+}
+
 // FilterRequests adds a filter that sees every request once it has been authenticated and authorized, and
 // before it is routed. Every request enters through the filters of the aggregator.
 func (s *Server) FilterRequests(filter func(http.Handler) http.Handler) {

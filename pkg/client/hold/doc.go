@@ -1,16 +1,21 @@
-// Package hold keeps a workload's replica count through any deploy, whichever tool sends it. It needs no
-// webhook and no controller: [Client.Install] adds a custom resource, ReplicaHold, and admission policies
-// that the API server evaluates itself. Kubernetes serves these by default from 1.36 on.
+// Package hold keeps a workload's replica count through any deploy, whichever tool sends it.
 //
-// [Client.Hold] pins the replica count of any scalable kind. A write to the workload still succeeds and
-// changes everything else, and a write of another count to /scale is refused. [Client.Resume] restores the
-// count from before the hold. Neither changes which field managers own the count, because a mutating
-// policy sets it, and that happens after the server has updated managedFields.
+//	ReplicaHold objects ──► the reconciler ──► a ledger on the Namespace ──► admission
+//	 what people want       which counts follow      what is in force
 //
-// In a namespace with the label [AutoscalerWinsLabel], a write to the main resource leaves the count alone
-// while a HorizontalPodAutoscaler targets the workload. A hold beats the autoscaler.
+// [Client.Hold] pins the count of any scalable kind. A write to the workload still succeeds and changes
+// everything else, and a write of another count to /scale is refused. Holds stack, and the lowest count wins.
+// [Client.Resume] lifts a hold. After the last, the workload gets what the deploys in between asked for, or the
+// count that it had.
 //
-// The API server learns of a new policy or hold a moment after it is stored. Install, Hold and Resume
-// therefore return only when a dry run has shown their effect, and give up after two minutes. Every method
-// can be called again after it was interrupted at any point.
+// The reconciler (reconcile.go) runs in truescale's API server, in a [Controller], and once in each call of a
+// [Client] whose user is an administrator. Any number may run at a time, and any may be killed at any point,
+// because each of its writes is conditional on what it has read.
+//
+// truescale's server enforces the ledger itself. On a stock server, admission policies do (manifests/). They take no
+// parameters, so they act from the moment a server starts, and cost other API servers nothing. [Client.Install]
+// adds them, together with those for the label [AutoscalerWinsLabel].
+//
+// A server learns of a change a moment after it is stored. Install, Hold and Resume therefore return only when a
+// dry run has shown their effect, and give up after two minutes.
 package hold

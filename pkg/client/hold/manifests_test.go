@@ -1,22 +1,20 @@
 package hold
 
 import (
+	"slices"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 )
 
-// A policy that fails closed refuses every write that it matches while the server cannot find its parameter
-// kind. The slow integration tests show that across a restart.
-func TestPoliciesWithParametersFailOpen(t *testing.T) {
-	var policies int
-	for _, object := range DefaultManifests() {
-		if _, found, _ := unstructured.NestedMap(object.Object, "spec", "paramKind"); found {
-			policies++
-			failurePolicy, _, _ := unstructured.NestedString(object.Object, "spec", "failurePolicy")
-			assert.Equal(t, "Ignore", failurePolicy, "%s %s", object.GetKind(), object.GetName())
-		}
+// Every API server of a cluster starts an informer for a policy's parameter kind, also an aggregated one that may not.
+func TestNoPolicyHasParameters(t *testing.T) {
+	r := renderer("v1")
+	policies := slices.DeleteFunc(append(DefaultManifests(WithController("image")), r.generated()...), isBinding)
+	assert.NotEmpty(t, policies)
+	for _, policy := range policies {
+		_, found, _ := unstructured.NestedMap(policy.Object, "spec", "paramKind")
+		assert.False(t, found, "%s %s", policy.GetKind(), policy.GetName())
 	}
-	assert.NotZero(t, policies)
 }

@@ -1,120 +1,125 @@
 package hold
 
 import (
-	"cmp"
 	"context"
-	"encoding/json"
-	"errors"
 	"fmt"
-	"strings"
+	"slices"
 
-	admissionv1beta1 "k8s.io/api/admissionregistration/v1beta1"
-	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
-	"k8s.io/apimachinery/pkg/util/sets"
 
+	"github.com/truescale/truescale/pkg/client/hold/ledger"
+	"github.com/truescale/truescale/pkg/client/replicacount"
 	"github.com/truescale/truescale/pkg/client/scaling"
 )
 
-// AutoscalerWinsLabel with the value "true" on a namespace makes writes to the main resource leave the
-// replica count alone, for each workload there that a HorizontalPodAutoscaler targets.
-const AutoscalerWinsLabel = "truescale/autoscaler-wins"
+// AutoscalerWinsLabel with the value "true", on a namespace or on a workload, keeps a count that a scaler has set
+// through any deploy.
+const AutoscalerWinsLabel = replicacount.AutoscalerWinsLabel
 
-// Protections says which workloads have a hold, and in which the autoscaler wins, at one moment.
+// Protections says which workloads have a hold in force, and to which the label applies, at one moment. It is not
+// safe for concurrent use.
 type Protections struct {
-	holds    map[scaling.Ref]*Hold
-	labelled sets.Set[string]
-	// customPaths is that of the installed autoscaler policy. It is nil if the caller may not read the policy.
-	customPaths map[string]string
+	survey *survey
+	// holds has those of each workload, by precedence.
+	holds map[ledger.Workload][]*replicaHold
+	// labels has those of each namespace that has [AutoscalerWinsLabel].
+	labels map[string]map[string]string
+	// honoured says for each resource whether the server honours the label.
+	honoured map[schema.GroupResource]LabelState
 }
 
-// Protections reads the holds and the label of a namespace, or of all if namespace is empty. It needs
-// permission to list ReplicaHolds and to get or list namespaces, unless holds are not installed.
+// Protections reads the holds and the label of a namespace, or of all if namespace is empty. It needs permission to
+// get or list namespaces, and to list ReplicaHolds if they are installed.
 func (c *Client) Protections(ctx context.Context, namespace string) (*Protections, error) {
-	p := &Protections{holds: map[scaling.Ref]*Hold{}}
-	if err := c.RequireInstalled(ctx); errors.Is(err, ErrNotInstalled) {
-		return p, nil
-	} else if err != nil {
-		return nil, err
-	}
-	all, err := c.List(ctx, namespace)
+	s, err := c.newSurvey(ctx, namespace)
 	if err != nil {
 		return nil, err
 	}
-	for _, h := range all {
-		p.holds[h.Workload] = &h
+	p := &Protections{survey: s, holds: map[ledger.Workload][]*replicaHold{}, honoured: map[schema.GroupResource]LabelState{}}
+	for _, h := range slices.SortedFunc(slices.Values(s.holds), byPrecedence) {
+		p.holds[h.workload()] = append(p.holds[h.workload()], h)
 	}
-	if p.labelled, err = c.labelledNamespaces(ctx, namespace); err != nil {
+	// Without an installation, a user who may not read the namespace loses nothing but the label's forecast.
+	if p.labels, err = c.namespaceLabels(ctx, namespace); err != nil && (s.installed || !apierrors.IsForbidden(err)) {
 		return nil, fmt.Errorf("reading the labels of namespaces: %w", err)
-	}
-	if len(p.labelled) == 0 {
-		return p, nil
-	}
-	switch p.customPaths, err = c.installedPaths(ctx); {
-	case apierrors.IsNotFound(err):
-		p.labelled = nil
-	case err != nil && !apierrors.IsForbidden(err):
-		return nil, fmt.Errorf("reading the autoscaler policy: %w", err)
 	}
 	return p, nil
 }
 
-// Hold returns the hold on a workload, or nil.
-func (p *Protections) Hold(ref scaling.Ref) *Hold {
-	ref.Resource.Version, ref.ReplicasPath = "", ""
-	return p.holds[ref]
+// Hold returns the hold that decides the count of a workload that exists, or nil if none is in force. failed are its
+// holds that come before that one, or all of them.
+func (p *Protections) Hold(ctx context.Context, w *scaling.Workload) (inForce *Hold, failed []Report, err error) {
+	for _, h := range p.holds[workloadOf(w.Ref())] {
+		problem, err := p.survey.problem(ctx, h, w, true)
+		if err != nil {
+			return nil, nil, err
+		}
+		if problem == "" {
+			return h.describe(), failed, nil
+		}
+		failed = append(failed, Report{Hold: *h.describe(), State: NotInForce, Problem: problem})
+	}
+	return nil, failed, nil
 }
 
-// AutoscalerWins reports whether the label protects a workload while an autoscaler targets it: its
-// namespace has the label, and the policy knows that the replica count is at path. If the caller may not
-// read the policy, it is assumed to know.
-func (p *Protections) AutoscalerWins(ref scaling.Ref, path []string) bool {
-	known := cmp.Or(p.customPaths[pathKey(ref.Resource)], usualPath)
-	return p.labelled.Has(ref.Namespace) && (p.customPaths == nil || known == "."+strings.Join(path, "."))
+// LabelState says whether [AutoscalerWinsLabel] protects a workload.
+type LabelState int
+
+const (
+	// LabelOff means that the label does not apply, or that nothing honours it.
+	LabelOff LabelState = iota
+	// LabelByPolicy means that a stock server has a policy that lists the workload's kind. If the caller may not
+	// read that policy, it is assumed to.
+	LabelByPolicy
+	// LabelByServer means that the server is truescale's, which honours the label unless its feature gate is off.
+	LabelByServer
+)
+
+// Label says whether the label protects a workload. The first of the sets of labels that has it decides, and
+// otherwise the namespace does.
+func (p *Protections) Label(ctx context.Context, ref scaling.Ref, labels ...map[string]string) (LabelState, error) {
+	if wins, _ := replicacount.AutoscalerWins(append(slices.Clip(labels), p.labels[ref.Namespace])...); !wins {
+		return LabelOff, nil
+	}
+	w := workloadOf(ref)
+	state, known := p.honoured[w.Resource]
+	if known {
+		return state, nil
+	}
+	builtIn, err := p.survey.isTruescale(ctx)
+	switch {
+	case builtIn:
+		state = LabelByServer
+	case err == nil && p.survey.installed:
+		var problem string
+		if problem, err = p.survey.policyProblem(ctx, "truescale-labelled-"+setOf(w), w, mutatingPolicy); problem == "" {
+			state = LabelByPolicy
+		}
+	}
+	if err != nil {
+		return LabelOff, fmt.Errorf("finding out whether the label %s is in force: %w", AutoscalerWinsLabel, err)
+	}
+	p.honoured[w.Resource] = state
+	return state, nil
 }
 
-func (c *Client) labelledNamespaces(ctx context.Context, namespace string) (sets.Set[string], error) {
-	client, labelled := c.dynamic.Resource(corev1.SchemeGroupVersion.WithResource("namespaces")), sets.New[string]()
+func (c *Client) namespaceLabels(ctx context.Context, namespace string) (map[string]map[string]string, error) {
+	client, labels := c.typed.CoreV1().Namespaces(), map[string]map[string]string{}
 	if namespace != metav1.NamespaceAll {
 		object, err := client.Get(ctx, namespace, metav1.GetOptions{})
-		if err == nil && object.GetLabels()[AutoscalerWinsLabel] == "true" {
-			labelled.Insert(namespace)
+		if err == nil {
+			labels[namespace] = object.Labels
 		}
-		return labelled, ignoreNotFound(err)
+		return labels, ignoreNotFound(err)
 	}
-	list, err := client.List(ctx, metav1.ListOptions{LabelSelector: AutoscalerWinsLabel + "=true"})
+	list, err := client.List(ctx, metav1.ListOptions{LabelSelector: AutoscalerWinsLabel})
 	if err != nil {
 		return nil, err
 	}
 	for _, object := range list.Items {
-		labelled.Insert(object.GetName())
+		labels[object.Name] = object.Labels
 	}
-	return labelled, nil
-}
-
-// installedPaths reads back what [newInstallation] wrote into the autoscaler policy.
-func (c *Client) installedPaths(ctx context.Context) (map[string]string, error) {
-	version, err := c.mutatingVersion(ctx)
-	if err != nil {
-		return nil, err
-	}
-	policies := schema.GroupVersionResource{Group: admissionGroup, Version: version, Resource: mutatingPolicies}
-	object, err := c.dynamic.Resource(policies).Get(ctx, "truescale-autoscaler-wins", metav1.GetOptions{})
-	if err != nil {
-		return nil, err
-	}
-	var policy admissionv1beta1.MutatingAdmissionPolicy
-	if err := runtime.DefaultUnstructuredConverter.FromUnstructured(object.Object, &policy); err != nil {
-		return nil, err
-	}
-	paths := map[string]string{}
-	for _, variable := range policy.Spec.Variables {
-		if variable.Name == "customPaths" {
-			err = json.Unmarshal([]byte(variable.Expression), &paths)
-		}
-	}
-	return paths, err
+	return labels, nil
 }

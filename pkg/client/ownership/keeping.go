@@ -17,9 +17,8 @@ import (
 // kept reports whether the cluster would keep the count, where the rules of Kubernetes lead to p.
 func (f *forecast) kept(ctx context.Context, p Prediction) bool {
 	write := f.writeOf(p)
-	enforced := cluster{autoscaled: f.Autoscaled, keepsOmitted: f.AutoscalerWins, labelled: func() bool { return f.AutoscalerWins }}
 	// An admission policy runs after the server has checked for conflicts.
-	if !write.Conflicts && (f.Protected || replicacount.Decide(write, enforced).Outcome == replicacount.Kept) {
+	if !write.Conflicts && (f.Protected || f.AutoscalerWins && f.policyKeeps(write)) {
 		return true
 	}
 	if !f.client.isTruescale(ctx) {
@@ -38,6 +37,21 @@ func (f *forecast) kept(ctx context.Context, p Prediction) bool {
 	got := f.tryWrite(ctx, write, verdict.Reason)
 	f.mayBeKept = f.mayBeKept || (!p.Hypothetical && (got == noAnswer || got == invalid))
 	return got == countStays
+}
+
+// policyKeeps reports whether the label's policy on a stock server is sure to keep the count. That sees no autoscaler,
+// and it can tell only from an apply, or from kubectl's annotation, that a write leaves the count out.
+func (f *forecast) policyKeeps(write replicacount.Write) bool {
+	labelled := cluster{autoscaled: true, labelled: func() bool { return true }}
+	switch {
+	case metav1.GetControllerOfNoCopy(f.Object) != nil && f.Object.GetKind() == "ReplicaSet":
+		return false
+	case replicacount.Decide(write, labelled).Outcome == replicacount.Kept:
+		return true
+	case len(f.Owners) == 0 && isBuiltIn(f.Object):
+		return f.Replicas != 1
+	}
+	return write.Omitted && write.To != nil && *write.To < f.Replicas && f.deployer.showsOmission()
 }
 
 // writeOf describes the write that p is about.
@@ -174,4 +188,9 @@ func (c *Client) namespaceLabels(ctx context.Context, name string) (map[string]s
 		}
 		return namespace.Labels, nil
 	})
+}
+
+// showsOmission reports whether admission can see that the tool's write leaves the count out.
+func (d deployer) showsOmission() bool {
+	return d.method == ServerSideApply || d.method == ServerSideHelm || d.method == ClientSideApply && d.manager == kubectlClientSide
 }

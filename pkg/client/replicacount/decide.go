@@ -28,6 +28,8 @@ type Write struct {
 
 	// Owners own the count before the write.
 	Owners []Owner
+	// Held is the count of the hold that covers the workload, or nil.
+	Held *int32
 }
 
 // Cluster tells [Decide] what the workload itself does not. An answer may take a request, so Decide asks only
@@ -68,6 +70,8 @@ const (
 	Labelled Reason = iota + 1
 	// LeftOut means that the write does not ask for another count.
 	LeftOut
+	// Held means that a hold covers the workload.
+	Held
 )
 
 // Verdict is the result of [Decide].
@@ -81,12 +85,19 @@ type Verdict struct {
 
 // Decide says what becomes of the replica count in a write. The first of these that applies decides:
 //
+//   - If a hold covers the workload, the count stays, unless the write sets the held count without a conflict.
 //   - If [AutoscalerWinsLabel] applies, a scaler owns the count and a deployer writes, the count stays.
 //   - If the write leaves the count out, and the count would be lost by that, it stays.
 //   - Otherwise the rules of Kubernetes hold: an unforced apply conflicts, and any other writer sets its count.
 func Decide(w Write, cluster Cluster) Verdict {
 	if ptr.Equal(w.From, w.To) {
 		return Verdict{}
+	}
+	if w.Held != nil {
+		if ptr.Equal(w.To, w.Held) && !w.Conflicts {
+			return Verdict{}
+		}
+		return Verdict{Outcome: Kept, Reason: Held, Owners: w.Owners}
 	}
 	scalers := filter(w.Owners, func(o Owner) bool { return o.Scaler && !w.wrote(o) })
 	// A rollout depends on the parent's say over its children, so one manual scale of a child does not last.

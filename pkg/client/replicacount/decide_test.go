@@ -47,6 +47,11 @@ func TestDecide(t *testing.T) {
 		"a deployer changes nobody's":   {Write{From: n(1), To: n(3)}, cluster{labelled: true}, Verdict{Outcome: Unowned}},
 		"a controller changes nobody's": {Write{From: n(1), To: n(3), Controller: true}, cluster{}, Verdict{}},
 
+		"held: a deploy":             {Write{From: n(0), To: n(3), Held: n(0), Owners: byItself}, cluster{}, Verdict{Outcome: Kept, Reason: Held}},
+		"held: a scaler":             {Write{From: n(0), To: n(3), Held: n(0), Scaler: true, Owners: byHPA}, cluster{labelled: true}, Verdict{Outcome: Kept, Reason: Held}},
+		"held: a conflict":           {Write{From: n(0), To: n(3), Held: n(0), Conflicts: true, Owners: byAnother}, cluster{}, Verdict{Outcome: Kept, Reason: Held}},
+		"held: it sets the held one": {Write{From: n(3), To: n(0), Held: n(0), Owners: byKEDA}, cluster{labelled: true}, Verdict{}},
+
 		"label: KEDA is paused":             {Write{From: n(0), To: n(2), Owners: byKEDA}, cluster{labelled: true}, labelled},
 		"label: an unforced apply":          {Write{From: n(0), To: n(1), Conflicts: true, Owners: byKEDA}, cluster{labelled: true}, labelled},
 		"label: a patch of the count alone": {Write{From: n(0), To: n(3), Owners: byPatch}, cluster{labelled: true}, labelled},

@@ -96,6 +96,8 @@ func SplitPath(path string) []string {
 type Schema struct {
 	MapType    string            `json:"x-kubernetes-map-type"`
 	Properties map[string]Schema `json:"properties"`
+	// Default is the value of the field if a write leaves it out, as JSON.
+	Default json.RawMessage `json:"default"`
 	// Values is the schema of the values of a map.
 	Values valueSchema `json:"additionalProperties"`
 	// Kinds is set on the root of a schema that the server has published.

@@ -32,6 +32,9 @@ func TestSlowImageUnderKubeadm(t *testing.T) {
 	}
 	dir := t.TempDir()
 	framework.Succeed(t, inFolder(t, root, "make", "image", "ARCHES="+runtime.GOARCH, "IMAGE_DIR="+dir))
+	pluginRoot := filepath.Join(dir, "plugin")
+	_, plugin := unpackImage(t, filepath.Join(dir, "kubectl-replicas.tar"), pluginRoot)
+	require.Contains(t, framework.Succeed(t, exec.Command(filepath.Join(pluginRoot, plugin.Entrypoint[0]), "controller", "--help")), "--listen")
 	framework.Succeed(t, inFolder(t, root, "hack/go-upstream.sh", "build", "-o", filepath.Join(dir, "kubeadm"),
 		"-ldflags", "-s -w -X k8s.io/component-base/version.gitVersion="+kubernetesVersion(t), "k8s.io/kubernetes/cmd/kubeadm"))
 	framework.Program(t, build.Truescale)

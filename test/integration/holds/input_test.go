@@ -12,26 +12,6 @@ import (
 	"github.com/truescale/truescale/test/integration/scaling/fixture"
 )
 
-func TestAHoldWrittenAsAManifest(t *testing.T) {
-	s := newScene(t)
-	s.Apply(holdManifest(1).With("somebody else", "spec", "heldBy"))
-	assert.Equal(t, "admin", s.list()[0].HeldBy)
-	s.awaitForced(manifest(deployment, "web", 3), 1)
-	s.Apply(manifest(deployment, "web", 3))
-
-	_, err := s.holds.Resume(s.Ctx, s.find(deployment, "web"), hold.ResumeOptions{})
-	require.ErrorContains(t, err, "name the count to resume at")
-
-	second := holdManifest(2)
-	second.SetName("second")
-	_, err = s.force(second)
-	require.ErrorContains(t, err, "must be named web.deployments.apps")
-	_, err = s.force(holdManifest(1).With("db", "spec", "workload", "name"))
-	require.ErrorContains(t, err, "the workload of a hold cannot be changed")
-	_, err = s.force(holdManifest(1).With("a\x1b[2Jb", "spec", "reason"))
-	assert.ErrorContains(t, err, "spec.reason")
-}
-
 func TestAnUnsetCountMustBeNamed(t *testing.T) {
 	s := newScene(t)
 	s.Apply(manifest(fixture.Crate, "web", fixture.NoCount))
@@ -42,32 +22,38 @@ func TestAnUnsetCountMustBeNamed(t *testing.T) {
 }
 
 func TestACountThatTheWorkloadCannotHaveIsNotHeld(t *testing.T) {
-	s := newScene(t)
-	s.Namespace = ""
-	s.Apply(manifest(fleet, "small", 3))
-	small, tooMany := s.find(fleet, "small"), new(int32(11))
+	onBoth(t, func(t *testing.T, s *scene) {
+		s.Namespace = ""
+		s.Apply(manifest(fleet, "small", 3))
+		small, tooMany := s.find(fleet, "small"), new(int32(11))
 
-	_, err := s.holds.Hold(s.Ctx, small, hold.Options{Replicas: tooMany})
-	require.ErrorContains(t, err, "10 ships at most")
-	assert.Nil(t, s.resume(fleet, "small").Hold)
+		_, err := s.holds.Hold(s.Ctx, small, hold.Options{Replicas: tooMany})
+		require.ErrorContains(t, err, "10 ships at most")
+		assert.Nil(t, s.resume(fleet, "small").Hold)
 
-	s.hold(fleet, "small", 1)
-	_, err = s.holds.Hold(s.Ctx, small, hold.Options{Replicas: tooMany})
-	require.ErrorContains(t, err, "10 ships at most")
-	_, err = s.holds.Resume(s.Ctx, small, hold.ResumeOptions{Replicas: tooMany})
-	require.ErrorContains(t, err, "10 ships at most")
-	s.awaitForced(manifest(fleet, "small", 3), 1)
+		s.hold(fleet, "small", 1)
+		_, err = s.holds.Hold(s.Ctx, small, hold.Options{Replicas: tooMany})
+		require.ErrorContains(t, err, "10 ships at most")
+		_, err = s.holds.Resume(s.Ctx, small, hold.ResumeOptions{Replicas: tooMany})
+		require.ErrorContains(t, err, "10 ships at most")
+		s.awaitForced(manifest(fleet, "small", 3), 1)
+	})
 }
 
 func TestALongNameCanBeHeld(t *testing.T) {
-	s := newScene(t)
-	for _, last := range []string{"a", "b"} {
-		name := strings.Repeat("x.", 126) + last
-		s.Apply(manifest(fixture.Gadget, name, 3))
-		s.hold(fixture.Gadget, name, 1)
-		assert.Equal(t, 1, s.count(fixture.Gadget, name))
-	}
-	assert.Len(t, s.list(), 2)
+	onBoth(t, func(t *testing.T, s *scene) {
+		for _, last := range []string{"a", "b"} {
+			name := strings.Repeat("x.", 126) + last
+			s.Apply(manifest(fixture.Gadget, name, 3))
+			s.hold(fixture.Gadget, name, 1)
+			s.Apply(manifest(fixture.Gadget, name, 4))
+			_, err := s.holds.Hold(s.Ctx, s.find(fixture.Gadget, name), hold.Options{Replicas: new(int32(2)), Reason: "another"})
+			require.NoError(t, err)
+			s.Apply(manifest(fixture.Gadget, name, 5))
+			assert.Equal(t, 1, s.count(fixture.Gadget, name))
+		}
+		assert.Len(t, s.list(), 4)
+	})
 }
 
 func TestADryRunStoresNothing(t *testing.T) {

@@ -1,14 +1,12 @@
 package holds
 
 import (
-	"context"
 	"errors"
 	"net/http"
 	"os/exec"
 	"slices"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -28,11 +26,12 @@ func TestInstallAndUninstall(t *testing.T) {
 	assert.Equal(t, fails(1, hold.ErrNotInstalled.Error()), run("hold deploy/web"))
 	require.Equal(t, says("holds and the label truescale/autoscaler-wins are installed and in force"), run("install"))
 
-	holds := dynamic.NewForConfigOrDie(env.Config).Resource(replicaHold.Resource()).Namespace(metav1.NamespaceDefault)
-	_, err := holds.Create(t.Context(), holdManifest(0).Unstructured, metav1.CreateOptions{})
+	_, err := dynamic.NewForConfigOrDie(env.Config).Resource(deployment.Resource()).Namespace(metav1.NamespaceDefault).
+		Create(t.Context(), manifest(deployment, "web", 3).Unstructured, metav1.CreateOptions{})
 	require.NoError(t, err)
-	assert.Equal(t, fails(1, `nothing was removed, because holds exist: default/web.deployments.apps; lift them with "kubectl replicas resume --all -A", or pass --force`), run("uninstall"))
-	assert.Equal(t, "holds and the label truescale/autoscaler-wins are uninstalled\n", run("uninstall --force").Stdout)
+	require.Zero(t, run("hold deploy/web --replicas 0").Code)
+	assert.Equal(t, fails(1, `nothing was removed, because holds exist: default/web.deployments.apps; resume their workloads, or pass --force to resume them all`), run("uninstall"))
+	assert.Equal(t, says("default/deployments.apps/web resumed with 3 replicas", "holds and the label truescale/autoscaler-wins are uninstalled"), run("uninstall --force"))
 	framework.Await(t, "discovery to follow", func() bool { return run("resume --all") == fails(1, hold.ErrNotInstalled.Error()) })
 }
 
@@ -45,34 +44,51 @@ func TestSlowInstallAndUninstallCanBeKilledAtAnyPoint(t *testing.T) {
 	assert.Empty(t, s.present(objects), "printing changes nothing")
 	require.NoError(t, s.holds.Uninstall(ctx, hold.UninstallOptions{}))
 
-	// Each attempt starts on what the one before has left, and gets one write further. The last stores the probes.
-	for writes := 1; writes <= len(objects)+2; writes++ {
-		require.ErrorIs(t, killedAfter(t, s.Config, writes).Install(ctx), errKilled)
+	// Each attempt starts on what the one before has left, and gets one write further.
+	for writes, err := 1, errKilled; err != nil; writes++ {
+		if err = killedAfter(t, s.Config, writes).Install(ctx, hold.WithController("registry.example/kubectl-replicas:1")); err != nil {
+			require.ErrorIs(t, err, errKilled)
+		}
 		s.requireNothingBlocked()
 	}
-	list, err := s.holds.List(ctx, metav1.NamespaceAll)
-	require.NoError(t, err)
-	assert.Empty(t, list, "the probe of a killed installation is no hold")
-	require.Equal(t, says("holds and the label truescale/autoscaler-wins are installed and in force"), s.replicas("install"))
-	for _, path := range []string{"/apis/holds.truescale/v1/replicaholds", "/apis/autoscaling/v2/horizontalpodautoscalers"} {
-		assert.NotContains(t, s.Must(t, framework.Get(path)), "probe")
-	}
-
 	s.holdWeb()
 	assert.Equal(t, 1, s.replicas("uninstall").Code)
 	assert.Len(t, s.present(objects), len(objects))
 
-	for err = errKilled; errors.Is(err, errKilled); {
+	err := errKilled
+	for errors.Is(err, errKilled) {
 		err = killedAfter(t, s.Config, 1).Uninstall(ctx, hold.UninstallOptions{Force: true})
 		s.requireNothingBlocked()
 	}
 	require.NoError(t, err)
-	assert.Equal(t, leftBehind, s.present(objects))
-	framework.Await(t, "the policies to go", func() bool { return !s.webIsHeld() })
-	assert.Contains(t, s.Must(t, framework.Get(webTarget.Path())), `"replicas":0`, "the workload keeps its count")
-
-	// This succeeds only if the server still sees new autoscalers.
+	assert.Empty(t, s.traces())
+	assert.Contains(t, s.Must(t, framework.Get(webTarget.Path())), `"spec":{"replicas":3`)
 	require.NoError(t, s.holds.Install(ctx))
+}
+
+// As on GKE Autopilot, a webhook or a policy refuses every write in kube-system.
+func TestSlowInstallNeedsNoWriteInKubeSystem(t *testing.T) {
+	framework.SlowOnly(t)
+	s := newSite(t, stockFlags()...)
+	const admission = "/apis/admissionregistration.k8s.io/v1/"
+	for path, body := range map[string]string{
+		admission + "validatingadmissionpolicies": `{"metadata":{"name":"warden"},"spec":{"validations":[{"expression":"false","reason":"Forbidden"}],
+			"matchConditions":[{"name":"user","expression":"request.userInfo.username == 'admin'"}],
+			"matchConstraints":{"namespaceSelector":{"matchLabels":{"kubernetes.io/metadata.name":"kube-system"}},"resourceRules":[
+			{"apiGroups":["*"],"apiVersions":["*"],"resources":["*"],"operations":["*"],"scope":"Namespaced"},
+			{"apiGroups":[""],"apiVersions":["*"],"resources":["namespaces"],"operations":["*"]}]}}}`,
+		admission + "validatingadmissionpolicybindings": `{"metadata":{"name":"warden"},"spec":{"policyName":"warden","validationActions":["Deny"]}}`,
+	} {
+		s.Must(t, framework.Call{Method: http.MethodPost, Path: path, ContentType: framework.JSON, Body: body})
+	}
+	system := framework.Target{Kind: webTarget.Kind, Namespace: metav1.NamespaceSystem, Name: "web"}
+	s.Await(t, http.StatusForbidden, system.Apply("gitops", "app:1", nil).With("dryRun=All"))
+
+	for _, line := range []string{"install --image registry.example/kubectl-replicas:1", "hold deploy/web --replicas 0", "uninstall --force"} {
+		exit := s.replicas(line)
+		require.Zero(t, exit.Code, "%s: %s", line, exit.Stderr)
+	}
+	assert.Empty(t, s.traces())
 }
 
 func TestSlowThePrintedManifestsWorkAndOutlastARestart(t *testing.T) {
@@ -93,13 +109,11 @@ func TestSlowThePrintedManifestsWorkAndOutlastARestart(t *testing.T) {
 	assert.Zero(t, s.replicas("uninstall --force").Code)
 }
 
-// With failurePolicy: Fail, a server that starts without the ReplicaHold resource would refuse every deploy.
 func TestSlowNothingIsBlockedWhenPartsAreMissing(t *testing.T) {
 	framework.SlowOnly(t)
 	s, ctx := newSite(t, stockFlags()...), t.Context()
 	require.NoError(t, s.holds.Install(ctx))
 	s.holdWeb()
-	// Uninstall removes the bindings first, and is tested at each step. This order leaves them dangling.
 	for _, kind := range []string{"CustomResourceDefinition", "MutatingAdmissionPolicy", "ValidatingAdmissionPolicy"} {
 		objects := slices.DeleteFunc(s.manifests(), func(o unstructured.Unstructured) bool { return o.GetKind() != kind })
 		require.NotEmpty(t, objects)
@@ -111,42 +125,40 @@ func TestSlowNothingIsBlockedWhenPartsAreMissing(t *testing.T) {
 		require.NoError(t, s.Restart(ctx))
 		s.requireNothingBlocked()
 	}
-	require.NoError(t, s.holds.Install(ctx), "an installation can be repaired")
+	// The hold went with its resource, and the workload still knows its count.
+	assert.Equal(t, says("default/deployments.apps/web resumed with 3 replicas", "holds and the label truescale/autoscaler-wins are uninstalled"), s.replicas("uninstall"))
+	assert.Empty(t, s.traces())
 }
 
-func TestSlowSuccessIsNotReportedWhileAPolicyDoesNotAct(t *testing.T) {
-	framework.SlowOnly(t)
+func TestAHoldThatIsNotInForceIsReported(t *testing.T) {
+	t.Parallel()
 	s := newSite(t, stockFlags()...)
-	require.NoError(t, s.holds.Install(t.Context()))
-	s.holdWeb()
-	// remove deletes the objects whose kind and name start with prefix, and waits until the server has noticed.
-	remove := func(prefix string, noticed func() bool) {
+	deploy := framework.ToJSON(manifest(deployment, "web", 0).Object)
+	for _, part := range []string{"ValidatingAdmissionPolicyBinding", "MutatingAdmissionPolicy"} {
+		require.NoError(t, s.holds.Install(t.Context()))
+		s.holdWeb()
+		require.Zero(t, s.replicas("holds").Code)
 		for _, o := range s.manifests() {
-			if strings.HasPrefix(o.GetKind()+"/"+o.GetName(), prefix) {
+			if o.GetKind() == part && o.GetName() == "truescale-held-builtin" {
 				require.NoError(t, s.client(&o).Delete(t.Context(), o.GetName(), metav1.DeleteOptions{}))
 			}
 		}
-		framework.Await(t, "the server to notice", noticed)
+		framework.Await(t, "holds to fail", func() bool { return s.replicas("holds").Code == 1 })
+		problem := "the hold web.deployments.apps is not in force: the " + part + " truescale-held-builtin is missing"
+		exit := s.replicas("holds")
+		assert.Contains(t, exit.Stdout, " notInForce ")
+		assert.Contains(t, exit.Stderr, problem)
+
+		exit = plugin(t, s.Plane.Kubeconfig, deploy, "owners -f - --fail-on=overwrite")
+		assert.Equal(t, 9, exit.Code)
+		assert.NotContains(t, exit.Stdout, "(held)")
+		assert.Contains(t, exit.Stderr, problem)
 	}
-	briefly := func() context.Context {
-		ctx, cancel := context.WithTimeout(t.Context(), 15*time.Second)
-		t.Cleanup(cancel)
-		return ctx
-	}
 
-	remove("ValidatingAdmissionPolicyBinding/truescale-hold-scale", func() bool {
-		return s.Reply(t, webTarget.Scale("operator", framework.MergePatch, "7").With("dryRun=All")).Code == http.StatusOK
-	})
-	_, err := s.holds.Hold(briefly(), s.web, hold.Options{})
-	require.ErrorContains(t, err, "does not refuse writes to /scale")
-
-	// This takes the policy that keeps the autoscalers' cache alive, too.
-	remove("MutatingAdmissionPolicyBinding/truescale-autoscaler", func() bool { return true })
-	remove("MutatingAdmissionPolicyBinding/truescale-hold", func() bool { return !s.webIsHeld() })
-	_, err = s.holds.Hold(briefly(), s.web, hold.Options{})
-	require.ErrorContains(t, err, "does not apply it")
-	require.ErrorContains(t, s.holds.Install(briefly()), "does not see new autoscalers")
-
-	require.NoError(t, s.Restart(t.Context()))
-	require.NoError(t, s.holds.Install(t.Context()))
+	exit := s.replicas("hold deploy/free -n kube-public --replicas 0")
+	assert.Equal(t, 1, exit.Code)
+	assert.Contains(t, exit.Stderr, "truescale-held-builtin is missing")
+	assert.Equal(t, says("deployment/web resumed at 3 (it was 0)"), s.replicas("resume deploy/web"))
+	assert.Equal(t, []string{"gitops"}, framework.Owners(t, s.get(webTarget)))
+	assert.Equal(t, framework.Exit{Stderr: "no hold found in any namespace\n"}, s.replicas("holds -A"))
 }

@@ -2,9 +2,7 @@ package holds
 
 import (
 	"context"
-	"flag"
 	"os"
-	"os/exec"
 	"sync"
 	"testing"
 
@@ -26,23 +24,31 @@ func TestMain(m *testing.M) {
 var (
 	replicaHold = fixture.Kind{APIVersion: "holds.truescale/v1", Name: "ReplicaHold", CountPath: []string{"spec", "replicas"}}
 	fleet       = fixture.Kind{APIVersion: "holds.example.com/v1", Name: "Fleet", CountPath: []string{"spec", "a", "b", "c", "d", "count"}}
+	pool        = fixture.Kind{APIVersion: "holds.example.com/v1", Name: "Pool", CountPath: []string{"spec", "nodes", "count"}}
 	deployment  = fixture.Deployment
 
 	// betaPolicyFlags turn mutating policies on in Kubernetes 1.34 and 1.35.
 	betaPolicyFlags = []string{"--feature-gates=MutatingAdmissionPolicy=true", "--runtime-config=admissionregistration.k8s.io/v1beta1=true"}
 
-	onStock = flag.Bool("stock", false, "test against the stock API server instead of ours")
-
 	stock = newCluster(testenv.Options{Stock: true, Flags: stockFlags()})
 	ours  = newCluster(testenv.Options{Flags: []string{"--audit-policy-file=testdata/audit.yaml", "--audit-log-path=" + auditLog}})
 )
 
-// underTest returns the cluster that the tests of this run share. Only slow tests use both.
+// underTest returns the cluster for the tests of what does not depend on the server.
 func underTest() *cluster {
-	if *onStock || framework.OtherRelease() {
+	if framework.OtherRelease() {
 		return stock
 	}
 	return ours
+}
+
+// onBoth runs a test where the policies enforce holds and the client reconciles, and where the server does both.
+func onBoth(t *testing.T, test func(*testing.T, *scene)) {
+	t.Parallel()
+	t.Run("stock", func(t *testing.T) { test(t, stock.scene(t)) })
+	if !framework.OtherRelease() {
+		t.Run("ours", func(t *testing.T) { test(t, ours.scene(t)) })
+	}
 }
 
 func newCluster(opts testenv.Options) *cluster {
@@ -50,14 +56,6 @@ func newCluster(opts testenv.Options) *cluster {
 	opts.CRDPaths = []string{"../scaling/testdata/crds.yaml", "testdata/crds.yaml"}
 	opts.ControllerManagerFlags = []string{"--horizontal-pod-autoscaler-sync-period=1s", "--kube-api-qps=200", "--kube-api-burst=200"}
 	return &cluster{Lazy: framework.Shared(opts)}
-}
-
-// TestSlowOnStock runs the tests that use one cluster again, against the stock server.
-func TestSlowOnStock(t *testing.T) {
-	framework.SlowOnly(t)
-	self, err := os.Executable()
-	require.NoError(t, err)
-	framework.Succeed(t, exec.CommandContext(t.Context(), self, "-stock", "-test.skip=Slow|DeployTool"))
 }
 
 func stockFlags() []string {

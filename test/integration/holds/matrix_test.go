@@ -39,6 +39,8 @@ type cell struct {
 	protection protection
 	// check is the result of "owners --fail-on" just before the deploy. It is nil for a rollback.
 	check *framework.Exit
+	// asked is the count that the deploy would come to by the rules of Kubernetes, if it changes it.
+	asked int32
 }
 
 // observation is what a cell's deploy did.
@@ -50,13 +52,13 @@ type observation struct {
 }
 
 // TestDeployToolSweep compares what the tools do with the situations' rows. By default it runs only the
-// tools that the situations name as quick, which need no download, and on one server.
+// tools that the situations name as quick, which need no download.
 func TestDeployToolSweep(t *testing.T) {
 	t.Parallel()
 	for _, situation := range situations {
 		for _, row := range situation.rows {
 			for i, column := range columns {
-				if !framework.Slow() && (row.tool.name != situation.quick || column.cluster != underTest()) {
+				if !framework.Slow() && (row.tool.name != situation.quick || column.cluster == ours && framework.OtherRelease()) {
 					continue
 				}
 				t.Run(fmt.Sprint(situation.name, "/", row.tool.name, "/", column.name), func(t *testing.T) {
@@ -125,6 +127,7 @@ func (c *cell) play(situation situation) observation {
 	require.NoError(c.T, err)
 	defer watch.Stop()
 
+	c.asked = 3
 	o := observation{began: time.Now(), exit: situation.deploy(c), versions: []*appsv1.Deployment{before}}
 	after, err := deployments.Get(c.Ctx, "web", metav1.GetOptions{})
 	require.NoError(c.T, err)
@@ -143,11 +146,7 @@ func (c *cell) protect() {
 	case withHold:
 		c.hold(deployment, "web", int32(count))
 	case withLabel:
-		// The server sees autoscalers in order. Once it protects this workload it knows those before it.
-		c.label("true")
-		c.Apply(manifest(deployment, "witness", 2))
-		c.Apply(autoscaler(deployment, "witness"))
-		c.awaitForced(manifest(deployment, "witness", 3), 2)
+		c.labelled()
 	}
 }
 

@@ -44,29 +44,30 @@ func fails(code int, message string) framework.Exit {
 }
 
 func TestThePluginStopsAndResumesANamespace(t *testing.T) {
-	s := newScene(t)
-	s.Start(deployment.Manifest("web", 2))
-	s.Start(fixture.StatefulSet.Manifest("db", 1))
+	onBoth(t, func(t *testing.T, s *scene) {
+		s.Start(deployment.Manifest("web", 2))
+		s.Start(fixture.StatefulSet.Manifest("db", 1))
 
-	exit := s.replicas("hold --all --replicas 0 --wait --reason", "database restore")
-	require.Zero(t, exit.Code, exit.Stderr)
-	assert.Contains(t, exit.Stdout, "deployment/web is held at 0 (it was 2)\nstatefulset/db is held at 0 (it was 1)\n")
-	assert.Empty(t, s.UnfinishedPods())
+		exit := s.replicas("hold --all --replicas 0 --wait --reason", "database restore")
+		require.Zero(t, exit.Code, exit.Stderr)
+		assert.Contains(t, exit.Stdout, "deployment/web is held at 0 (it was 2)\nstatefulset/db is held at 0 (it was 1)\n")
+		assert.Empty(t, s.UnfinishedPods())
 
-	table := framework.Succeed(t, s.Env.Kubectl(s.Ctx, "get", "replicaholds", "-n", s.Namespace))
-	assert.Regexp(t, `^NAME +RESOURCE +WORKLOAD +REPLICAS +REASON +HELD BY +AGE\n.*\nweb.deployments.apps +deployments +web +0 +database restore +admin +\d+[sm]`, table)
+		table := framework.Succeed(t, s.Env.Kubectl(s.Ctx, "get", "replicaholds", "-n", s.Namespace))
+		assert.Regexp(t, `^NAME +RESOURCE +WORKLOAD +REPLICAS +READY +REASON +HELD BY +AGE\n.*\nweb.deployments.apps +deployments +web +0 +True +database restore +admin +\d+[sm]`, table)
 
-	s.Delete(fixture.StatefulSet, "db")
-	assert.Regexp(t, `^WORKLOAD +REPLICAS +STATE +HELD BY +AGE +REASON
-statefulsets.apps/db +0 +missing +admin +\w+ +database restore
-deployments.apps/web +0 +held +admin +\w+ +database restore\n$`, s.replicas("holds").Stdout)
+		s.Delete(fixture.StatefulSet, "db")
+		assert.Regexp(t, `^WORKLOAD +REPLICAS +STATE +HELD BY +AGE +NAME +REASON
+statefulsets.apps/db +0 +missing +admin +\w+ +db.statefulsets.apps +database restore
+deployments.apps/web +0 +held +admin +\w+ +web.deployments.apps +database restore\n$`, s.replicas("holds").Stdout)
 
-	exit = s.replicas("resume --all --wait")
-	require.Zero(t, exit.Code, exit.Stderr)
-	assert.Contains(t, exit.Stdout, "statefulset/db does not exist, and its hold is deleted\ndeployment/web resumed at 2 (it was 0)\n")
-	assert.Equal(t, 2, s.Get(deployment, "web").Int("status", "availableReplicas"))
-	assert.Equal(t, says("deployment/web is not held, and stays at 2"), s.replicas("resume deploy/web"))
-	assert.Equal(t, framework.Exit{Stderr: "no hold found in namespace \"shop\"\n"}, s.replicas("resume --all"))
+		exit = s.replicas("resume --all --wait")
+		require.Zero(t, exit.Code, exit.Stderr)
+		assert.Contains(t, exit.Stdout, "statefulset/db does not exist, and its hold is deleted\ndeployment/web resumed at 2 (it was 0)\n")
+		assert.Equal(t, 2, s.Get(deployment, "web").Int("status", "availableReplicas"))
+		assert.Equal(t, says("deployment/web is not held, and stays at 2"), s.replicas("resume deploy/web"))
+		assert.Equal(t, framework.Exit{Stderr: "no hold found in namespace \"shop\"\n"}, s.replicas("resume --all"))
+	})
 }
 
 func TestHoldingAControlledWorkload(t *testing.T) {
@@ -80,30 +81,31 @@ func TestHoldingAControlledWorkload(t *testing.T) {
 }
 
 func TestTheReasonStaysText(t *testing.T) {
-	s := newScene(t)
-	s.Apply(manifest(deployment, "web", 3))
-	s.Apply(manifest(deployment, "next", 0))
-	const reason = `50%s "off" \n ' + object.spec + ' $(id) <b> café 停止`
-	assert.Equal(t, says("deployment/web is held at 3"), s.replicas("hold deploy/web --reason", reason))
+	onBoth(t, func(t *testing.T, s *scene) {
+		s.Apply(manifest(deployment, "web", 3))
+		s.Apply(manifest(deployment, "next", 0))
+		const reason = `50%s "off" \n ' + object.spec + ' $(id) <b> café 停止`
+		assert.Equal(t, says("deployment/web is held at 3"), s.replicas("hold deploy/web --reason", reason))
 
-	refusal := `deployment/web: held at 3 by admin until "kubectl replicas resume deployment/web -n shop"; reason: ` + reason
-	assert.Equal(t, fails(1, refusal), s.replicas("set deploy/web 1"))
-	assert.Equal(t, fails(1, refusal), s.replicas("shift deploy/web deploy/next"))
-	assert.Equal(t, 0, s.count(deployment, "next"), "the shift has not begun")
-	assert.Equal(t, "Warning: "+refusal+"\n", s.replicas("owners deploy/web").Stderr)
-	require.ErrorContains(t, s.scale(deployment, "web", 1), "reason: "+reason)
-	assert.Contains(t, serverSide.deploy(s, false, manifest(deployment, "web", 3)).Stderr, "reason: "+reason)
+		refusal := `deployment/web: held at 3 by admin until "kubectl replicas resume deployment/web -n shop --name web.deployments.apps"; reason: ` + reason
+		assert.Equal(t, fails(1, refusal), s.replicas("set deploy/web 1"))
+		assert.Equal(t, fails(1, refusal), s.replicas("shift deploy/web deploy/next"))
+		assert.Equal(t, 0, s.count(deployment, "next"), "the shift has not begun")
+		assert.Equal(t, "Warning: "+refusal+"\n", s.replicas("owners deploy/web").Stderr)
+		require.ErrorContains(t, s.scale(deployment, "web", 1), "reason: "+reason)
+		assert.Contains(t, serverSideForce.deploy(s, false, manifest(deployment, "web", 4)).Stderr, "reason: "+reason)
 
-	var result struct {
-		Items []struct {
-			From, To int
-			Hold     struct{ Reason string }
+		var result struct {
+			Items []struct {
+				From, To int
+				Hold     struct{ Reason string }
+			}
 		}
-	}
-	require.NoError(t, json.Unmarshal([]byte(s.replicas("resume deploy/web --replicas 5 -o json").Stdout), &result))
-	require.Len(t, result.Items, 1)
-	assert.Equal(t, reason, result.Items[0].Hold.Reason)
-	assert.Equal(t, [3]int{3, 5, 5}, [3]int{result.Items[0].From, result.Items[0].To, s.count(deployment, "web")})
+		require.NoError(t, json.Unmarshal([]byte(s.replicas("resume deploy/web --replicas 5 -o json").Stdout), &result))
+		require.Len(t, result.Items, 1)
+		assert.Equal(t, reason, result.Items[0].Hold.Reason)
+		assert.Equal(t, [3]int{3, 5, 5}, [3]int{result.Items[0].From, result.Items[0].To, s.count(deployment, "web")})
+	})
 }
 
 func TestThePluginRefusesMistakes(t *testing.T) {
@@ -119,33 +121,68 @@ func TestThePluginRefusesMistakes(t *testing.T) {
 	}
 	assert.Equal(t, fails(1, `deployment/wbe: not found in namespace "shop"`), s.replicas("hold deploy/wbe --replicas 0"))
 	assert.Contains(t, s.replicas("hold deploy/web --replicas -1").Stderr, "the count must be a whole number")
+	assert.Equal(t, fails(2, "--reason and --name must not be empty"), s.replicas("resume --all --reason", ""))
+	assert.Contains(t, s.replicas("install --image", "a b").Stderr, "--image must name an image")
 	assert.Equal(t, fails(2, `install takes no arguments: got "now"`), s.replicas("install now"))
 	assert.Empty(t, s.list())
 }
 
 func TestOwnersAllowsForHoldsAndTheLabel(t *testing.T) {
-	s := newScene(t)
-	const release = "; to give it back to the manifest, run: kubectl replicas release deployment/scaled -n shop --manager operator\n"
-	s.Apply(manifest(deployment, "scaled", 3))
-	s.ScaleAs(deployment, "scaled", "operator", 2)
-	conflict := `Warning: deployment/scaled: conflicts are checked before the count is kept, so an apply by "gitops" that sets a count other than 0 would conflict with "operator"` + release
-	assert.Equal(t, conflict, s.replicas("hold deploy/scaled --replicas 0").Stderr)
-	exit := s.replicas("owners deploy/scaled")
-	assert.Contains(t, exit.Stdout, " 0(held) ")
-	assert.Contains(t, exit.Stderr, conflict)
+	onBoth(t, func(t *testing.T, s *scene) {
+		s.Apply(manifest(deployment, "scaled", 3))
+		s.ScaleAs(deployment, "scaled", "operator", 2)
+		assert.Equal(t, says("deployment/scaled is held at 0 (it was 2)"), s.replicas("hold deploy/scaled --replicas 0"))
+		exit := s.replicasWith(manifests(t, []fixture.Object{manifest(deployment, "scaled", 3)}), "owners -f - --fail-on=conflict,overwrite,reset")
+		assert.Contains(t, exit.Stdout, " 0(held) ")
+		assert.Zero(t, exit.Code, exit.Stderr)
 
-	// The advice works: after the release the deploy succeeds, and the hold still keeps the count.
-	require.Zero(t, s.replicas("release deploy/scaled --manager operator").Code)
-	s.Apply(manifest(deployment, "scaled", 3))
-	assert.Equal(t, 0, s.count(deployment, "scaled"))
+		s.Apply(manifest(deployment, "web", 3))
+		s.Apply(autoscaler(deployment, "web"))
+		s.ScaleAs(deployment, "web", hpa, 4)
+		assert.NotContains(t, s.replicas("owners deploy/web").Stdout, "(wins)")
+		s.label("true")
+		assert.Regexp(t, `shop +deployment/scaled +0\(held\).*\nshop +deployment/web .* web\(wins\)`, s.replicas("owners deploy -A").Stdout)
+	})
+}
 
-	s.Apply(manifest(deployment, "web", 3))
-	s.Apply(autoscaler(deployment, "web"))
-	dropped := manifests(t, []fixture.Object{manifest(deployment, "web", fixture.NoCount)})
-	assert.Contains(t, s.replicasWith(dropped, "owners -f -").Stderr, "would reset the count")
-	s.label("true")
-	exit = s.replicasWith(dropped, "owners -f -")
-	assert.Contains(t, exit.Stdout, " web(wins)\n")
-	assert.Empty(t, exit.Stderr)
-	assert.Regexp(t, `shop +deployment/scaled +0\(held\).*\nshop +deployment/web .* web\(wins\)`, s.replicas("owners deploy -A").Stdout)
+func TestHoldsStack(t *testing.T) {
+	onBoth(t, func(t *testing.T, s *scene) {
+		s.Apply(manifest(deployment, "web", 3))
+		s.Apply(manifest(deployment, "cache", 2))
+		const incident = `web.deployments.apps at 1 by admin for "incident"`
+		require.Zero(t, s.replicas("hold deploy/web --replicas 1 --reason incident").Code)
+
+		// The second holder is another user, the same user with another reason, and the same user with none.
+		for _, weekend := range []struct{ user, reason string }{{" --as bob --as-group system:masters", ""}, {"", " --reason weekend"}, {"", ""}} {
+			assert.Equal(t, says("deployment/cache is held at 0 (it was 2)", "deployment/web is held at 0 (it was 1)", "deployment/web also has the hold "+incident),
+				s.replicas("hold --all --replicas 0"+weekend.user+weekend.reason))
+			exit := s.replicas("resume --all" + weekend.user)
+			assert.Zero(t, exit.Code, exit.Stderr)
+			assert.Contains(t, exit.Stdout, "deployment/web stays held: "+incident+"\n")
+			assert.Equal(t, [2]int{1, 2}, [2]int{s.count(deployment, "web"), s.count(deployment, "cache")})
+		}
+
+		const bob = " --as bob --as-group system:masters"
+		assert.Equal(t, fails(1, "deployment/web: nothing was lifted; to lift one of its holds, pass --name: "+incident), s.replicas("resume deploy/web"+bob))
+		assert.Equal(t, says("deployment/web is held at 1", "deployment/web also has the hold "+incident), s.replicas("hold deploy/web --replicas 2 --reason audit"))
+		exit := s.replicas("resume deploy/web")
+		assert.Equal(t, 1, exit.Code)
+		assert.Contains(t, exit.Stderr, "you have holds for several purposes")
+		assert.Contains(t, s.replicas("resume deploy/web --reason audit --replicas 9").Stderr, "other holds would remain: "+incident)
+
+		require.Zero(t, s.replicas("resume deploy/web --name web.deployments.apps"+bob).Code)
+		assert.Equal(t, 2, s.count(deployment, "web"))
+		assert.Equal(t, says("deployment/web resumed at 3 (it was 2)"), s.replicas("resume deploy/web"))
+		assert.Contains(t, s.liftings(), `bob lifted the hold on deployments.apps/web: `+incident)
+	})
+}
+
+// liftings returns the messages of the Events about lifted holds.
+func (s *scene) liftings() (messages []string) {
+	list, err := s.Typed.CoreV1().Events(s.Namespace).List(s.Ctx, metav1.ListOptions{FieldSelector: "reason=HoldLifted"})
+	require.NoError(s.T, err)
+	for _, event := range list.Items {
+		messages = append(messages, event.Message)
+	}
+	return messages
 }

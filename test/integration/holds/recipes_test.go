@@ -33,12 +33,12 @@ func TestSlowHelm4RecoversFromAConflictWithKubectlScale(t *testing.T) {
 		assert.Contains(t, exit.Stderr, `conflict with "kubectl" with subresource "scale"`)
 	}
 
-	assert.Contains(t, c.replicas("hold deploy/web").Stderr, "kubectl replicas release deployment/web -n shop --manager kubectl\n")
-	require.Zero(t, c.replicas("release deploy/web --manager kubectl").Code)
+	require.Zero(t, c.replicas("hold deploy/web").Code)
 	for _, exit := range []framework.Exit{rollback(c), upgrade(3)(c)} {
 		assert.Zero(t, exit.Code, exit.Stderr)
 	}
 	require.Zero(t, c.replicas("resume deploy/web --replicas 2").Code)
+	require.Zero(t, c.replicas("release deploy/web --manager kubectl").Code)
 	c.mustDeploy(release("3", 4))
 	assert.Equal(t, []int{0, 2, 4}, countsIn(stop()))
 }
@@ -53,4 +53,23 @@ func TestSlowAHandoverOutlastsFlux(t *testing.T) {
 	c.mustDeploy(release("2", fixture.NoCount))
 	c.mustDeploy(release("3", fixture.NoCount))
 	assert.Equal(t, []int{10}, countsIn(stop()))
+}
+
+// Flux applies only if a dry run shows a change. Its claim on the count must not outlast the line in the manifest.
+func TestSlowFluxDropsTheCountDuringAHold(t *testing.T) {
+	framework.SlowOnly(t)
+	onBoth(t, func(t *testing.T, s *scene) {
+		c := &cell{scene: s, tool: flux}
+		c.mustDeploy(release("1", 6))
+		stop := c.Record(deployment)
+		for _, held := range []int32{0, 1, 6} {
+			c.mustDeploy(release("1", 6))
+			c.hold(deployment, "web", held)
+			c.mustDeploy(release("1", fixture.NoCount))
+			c.resume(deployment, "web")
+			c.mustDeploy(release("1", fixture.NoCount))
+			c.mustDeploy(release("2", fixture.NoCount))
+		}
+		assert.Equal(t, []int{6, 0, 6, 1, 6}, countsIn(stop()))
+	})
 }

@@ -35,6 +35,8 @@ func (c *cell) wantedReports(o observation) []report {
 	switch {
 	case o.exit.Code != 0:
 		return []report{{Outcome: "blocked", From: from, To: 3}}
+	case from == to && strings.Contains(o.exit.Stderr, "Warning: "):
+		return []report{{Outcome: "kept", From: from, To: c.asked}}
 	case from == to:
 		return nil
 	case slices.ContainsFunc(framework.Owners(c.T, first), func(owner string) bool { return strings.HasSuffix(owner, "/scale") }):

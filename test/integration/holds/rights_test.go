@@ -6,9 +6,11 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	authorizationv1 "k8s.io/api/authorization/v1"
+	corev1 "k8s.io/api/core/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/dynamic"
 
 	"github.com/truescale/truescale/pkg/client/hold"
@@ -17,7 +19,7 @@ import (
 )
 
 func TestAHoldGivesNobodyMorePower(t *testing.T) {
-	s := newScene(t)
+	s := withController(t)
 	s.Apply(manifest(deployment, "held", 3))
 	s.hold(deployment, "held", 1)
 	for user, resources := range map[string][]string{
@@ -43,7 +45,7 @@ func TestAHoldGivesNobodyMorePower(t *testing.T) {
 }
 
 func TestPermissionsInKubeSystemDoNotReachAClusterScopedWorkload(t *testing.T) {
-	s := newScene(t)
+	s := withController(t)
 	s.Namespace = metav1.NamespaceSystem
 	client := dynamic.NewForConfigOrDie(s.User("system-admin", fixture.Right{Verbs: "create,patch", Resource: "*"})).
 		Resource(replicaHold.Resource()).Namespace(s.Namespace)
@@ -52,19 +54,37 @@ func TestPermissionsInKubeSystemDoNotReachAClusterScopedWorkload(t *testing.T) {
 	_, err := client.Create(s.Ctx, h.Unstructured, metav1.CreateOptions{})
 	require.ErrorContains(t, err, "you need permission")
 
-	// The user may write the same hold for a namespaced workload, which must not match the fleet. Holds are
-	// seen in order, so once the second hold is in force the server has seen the first.
-	_, err = client.Create(s.Ctx, h.With(false, "spec", "workload", "clusterScoped").With(".spec.a.b.c.d.count", "spec", "replicasPath").Unstructured, metav1.CreateOptions{})
-	require.NoError(t, err)
+	// The user may write the same hold for a namespaced workload, which must not reach the fleet.
 	s.Namespace = ""
-	s.Apply(manifest(fleet, "later", 3))
-	s.hold(fleet, "later", 3)
 	s.Apply(manifest(fleet, "navy", 3))
+	_, err = client.Create(s.Ctx, h.With(false, "spec", "workload", "clusterScoped").Unstructured, metav1.CreateOptions{})
+	require.NoError(t, err)
+	s.Namespace = metav1.NamespaceSystem
+	s.awaitReady(h.GetName(), "False", "WrongScope")
+	s.Delete(replicaHold, h.GetName())
+	s.Namespace = ""
 	assert.Equal(t, 3, s.count(fleet, "navy"))
 }
 
+func TestOnlyAReconcilerGetsPastAHold(t *testing.T) {
+	onBoth(t, func(t *testing.T, s *scene) {
+		s.Apply(manifest(deployment, "web", 3))
+		s.hold(deployment, "web", 1)
+		user := dynamic.NewForConfigOrDie(s.User("owner", fixture.Right{Verbs: "*", Resource: "*"}))
+		asReconciler := metav1.PatchOptions{FieldManager: "truescale-holds"}
+
+		_, err := user.Resource(deployment.Resource()).Namespace(s.Namespace).Patch(s.Ctx, "web", types.MergePatchType, []byte(`{"spec":{"replicas":9}}`), asReconciler)
+		require.NoError(t, err)
+		assert.Equal(t, 1, s.count(deployment, "web"))
+		namespace, err := user.Resource(corev1.SchemeGroupVersion.WithResource("namespaces")).
+			Patch(s.Ctx, s.Namespace, types.MergePatchType, []byte(`{"metadata":{"annotations":null}}`), asReconciler)
+		require.NoError(t, err)
+		assert.Contains(t, namespace.GetAnnotations(), "truescale/holds")
+	})
+}
+
 func TestTheRolesAreAggregated(t *testing.T) {
-	s := newScene(t)
+	s := withController(t)
 	s.Apply(manifest(deployment, "web", 3))
 	boundTo := func(role, verb string) *scene {
 		user := role + "-user"
@@ -84,7 +104,7 @@ func TestTheRolesAreAggregated(t *testing.T) {
 	editor.hold(deployment, "web", 0)
 	require.Len(t, viewer.list(), 1)
 	assert.Equal(t, "edit-user", viewer.list()[0].HeldBy)
-	_, err := viewer.holds.Resume(s.Ctx, viewer.find(deployment, "web"), hold.ResumeOptions{})
+	_, err := viewer.holds.Resume(s.Ctx, viewer.find(deployment, "web"), hold.ResumeOptions{Reason: "database restore"})
 	assert.True(t, apierrors.IsForbidden(err), "%v", err)
 
 	editor.resume(deployment, "web")

@@ -6,6 +6,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/rest"
 
@@ -50,6 +51,52 @@ func (s *scene) resume(k fixture.Kind, name string) hold.Result {
 	result, err := s.holds.Resume(s.Ctx, s.find(k, name), hold.ResumeOptions{})
 	require.NoError(s.T, err)
 	return result
+}
+
+// deploy forces a manifest on the workload "web".
+func (s *scene) deploy(k fixture.Kind, replicas int) {
+	s.T.Helper()
+	_, err := s.force(manifest(k, "web", replicas))
+	require.NoError(s.T, err)
+}
+
+func (s *scene) owners(k fixture.Kind, name string) []string {
+	s.T.Helper()
+	return framework.Owners(s.T, s.Get(k, name), k.CountPath...)
+}
+
+// awaitReady waits until a ReplicaHold's condition Ready has a status and a reason, and returns the message.
+func (s *scene) awaitReady(name, status, reason string) (message string) {
+	s.T.Helper()
+	framework.Eventually(s.T, func(c *assert.CollectT) {
+		h := s.Get(replicaHold, name)
+		require.EqualValues(c, h.GetGeneration(), h.Int("status", "observedGeneration"))
+		conditions, _, _ := unstructured.NestedSlice(h.Object, "status", "conditions")
+		require.NotEmpty(c, conditions)
+		ready := conditions[0].(map[string]any)
+		require.Subset(c, ready, map[string]any{"type": "Ready", "status": status, "reason": reason})
+		message = ready["message"].(string)
+	})
+	return message
+}
+
+func (s *scene) awaitCount(k fixture.Kind, name string, want int) {
+	s.T.Helper()
+	s.Await(fmt.Sprintf("%s to have %d replicas", name, want), func() bool { return s.count(k, name) == want })
+}
+
+// requireNoTrace checks that neither the workload nor the namespace shows that there was a hold.
+func (s *scene) requireNoTrace(k fixture.Kind, name string) {
+	s.T.Helper()
+	framework.Eventually(s.T, func(c *assert.CollectT) {
+		assert.NotContains(c, framework.ToJSON(s.Get(k, name).Object), "truescale")
+		if s.Namespace != "" {
+			namespace, err := s.Typed.CoreV1().Namespaces().Get(s.Ctx, s.Namespace, metav1.GetOptions{})
+			require.NoError(c, err)
+			assert.NotContains(c, namespace.Labels, "truescale/holds")
+			assert.NotContains(c, namespace.Annotations, "truescale/holds")
+		}
+	})
 }
 
 func (s *scene) list() []hold.Hold {

@@ -1,7 +1,9 @@
 package holds
 
 import (
+	"encoding/json"
 	"net/http"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -17,7 +19,7 @@ import (
 	"github.com/truescale/truescale/test/integration/framework"
 )
 
-// site is a stock server of one test's own, with the Deployments "web" and "free" at 3 replicas.
+// site is a server of one test's own, with the Deployments "web" and "free" at 3 replicas.
 type site struct {
 	*framework.Server
 	t       *testing.T
@@ -29,13 +31,15 @@ type site struct {
 var (
 	webTarget  = framework.Target{Kind: workload.Deployment, Namespace: metav1.NamespaceDefault, Name: "web"}
 	freeTarget = framework.Target{Kind: workload.Deployment, Namespace: metav1.NamespacePublic, Name: "free"}
-	// leftBehind is what Uninstall leaves.
-	leftBehind = []string{"MutatingAdmissionPolicy/truescale-autoscaler-cache", "MutatingAdmissionPolicyBinding/truescale-autoscaler-cache"}
 )
 
 // newSite does not make t parallel: on a small machine, many servers that start at once may miss their time limit.
 func newSite(t *testing.T, flags ...string) *site {
-	s := &site{t: t, Server: framework.StartServer(t, framework.ServerOptions{Stock: true, Flags: flags})}
+	return siteWith(t, framework.ServerOptions{Stock: true, Flags: flags})
+}
+
+func siteWith(t *testing.T, opts framework.ServerOptions) *site {
+	s := &site{t: t, Server: framework.StartServer(t, opts)}
 	s.dynamic = dynamic.NewForConfigOrDie(s.Config)
 	var err error
 	s.holds, err = hold.NewForConfig(s.Config)
@@ -52,7 +56,7 @@ func newSite(t *testing.T, flags ...string) *site {
 
 func (s *site) client(o *unstructured.Unstructured) dynamic.ResourceInterface {
 	resource, _ := meta.UnsafeGuessKindToResource(o.GroupVersionKind())
-	return s.dynamic.Resource(resource)
+	return s.dynamic.Resource(resource).Namespace(o.GetNamespace())
 }
 
 // present lists those of the objects that exist.
@@ -64,6 +68,31 @@ func (s *site) present(objects []unstructured.Unstructured) (names []string) {
 	}
 	return names
 }
+
+// traces lists the objects that have truescale in their name or their metadata, among the kinds that holds write.
+func (s *site) traces() (found []string) {
+	const admission = "/apis/admissionregistration.k8s.io/"
+	mutating := admission + map[bool]string{false: "v1", true: "v1beta1"}[framework.OtherRelease()]
+	for _, path := range []string{
+		mutating + "/mutatingadmissionpolicies", mutating + "/mutatingadmissionpolicybindings",
+		admission + "v1/validatingadmissionpolicies", admission + "v1/validatingadmissionpolicybindings",
+		"/apis/apiextensions.k8s.io/v1/customresourcedefinitions", "/apis/rbac.authorization.k8s.io/v1/clusterroles",
+		"/apis/rbac.authorization.k8s.io/v1/clusterrolebindings", "/apis/rbac.authorization.k8s.io/v1/roles", "/apis/coordination.k8s.io/v1/leases",
+		"/api/v1/namespaces", "/api/v1/serviceaccounts", "/apis/apps/v1/deployments", "/apis/autoscaling/v2/horizontalpodautoscalers",
+	} {
+		var list metav1.PartialObjectMetadataList
+		require.NoError(s.t, json.Unmarshal([]byte(s.Must(s.t, framework.Get(path))), &list))
+		for _, item := range list.Items {
+			// With no controller manager, a deleted namespace stays.
+			if item.DeletionTimestamp == nil && holdsTrace.MatchString(framework.ToJSON(item.ObjectMeta)) {
+				found = append(found, path+"/"+item.Name)
+			}
+		}
+	}
+	return found
+}
+
+var holdsTrace = regexp.MustCompile(`truescale[-/](hold|held|before|asked|label|kept|auto|probe)|holds\.truescale`)
 
 func (s *site) manifests() []unstructured.Unstructured {
 	objects, err := s.holds.Manifests(s.t.Context())
@@ -87,4 +116,10 @@ func (s *site) webIsHeld() bool {
 func (s *site) requireNothingBlocked() {
 	s.Must(s.t, freeTarget.Scale("operator", framework.MergePatch, "7"))
 	require.Contains(s.t, s.Must(s.t, freeTarget.Apply("gitops", "app:2", new(int32(4))).With("force=true")), `"replicas":4`)
+}
+
+func (s *site) get(target framework.Target) *unstructured.Unstructured {
+	object := &unstructured.Unstructured{}
+	require.NoError(s.t, object.UnmarshalJSON([]byte(s.Must(s.t, framework.Get(target.Path())))))
+	return object
 }

@@ -74,44 +74,44 @@ var situations = []situation{
 		{helm4Force, results{went(0, 3), went(0, 3), kept, kept}},
 	}},
 	{name: "Stopped by `kubectl scale` before any hold", protection: withHold, quick: serverSide.name, prepare: scaleToZero, deploy: upgrade(3), rows: []row{
-		{serverSide, results{went(0, 3), refused, kept, refused}},
-		{helm4, results{went(0, 3), refused, kept, refused}},
+		{serverSide, results{went(0, 3), refused, kept, kept}},
+		{helm4, results{went(0, 3), refused, kept, kept}},
 		{helm4Force, results{went(0, 3), went(0, 3), kept, kept}},
 	}},
 	{name: "Autoscaled to 8; the manifest says 3", protection: withLabel, quick: controller.name, prepare: autoscale, deploy: upgrade(3), rows: []row{
 		{clientSide, results{went(8, 3), went(8, 3), kept, kept}},
-		{serverSide, results{refused, refused, refused, refused}},
+		{serverSide, results{refused, refused, refused, kept}},
 		{serverSideForce, results{went(8, 3), went(8, 3), kept, kept}},
 		{replace, results{went(8, 3), went(8, 3), kept, kept}},
 		{helm3, results{went(8, 3), went(8, 3), kept, kept}},
-		{helm4, results{refused, refused, refused, refused}},
+		{helm4, results{refused, refused, refused, kept}},
 		{helm4Force, results{went(8, 3), went(8, 3), kept, kept}},
 		{flux, results{went(8, 3), went(8, 3), kept, kept}},
 		{controller, results{went(8, 3), went(8, 3), kept, kept}},
 	}},
 	{name: "Autoscaled to 8; the manifest drops the count", protection: withLabel, prepare: autoscale, deploy: upgrade(fixture.NoCount), rows: []row{
-		{clientSide, results{went(8, 1), went(8, 1), kept, kept}},
+		{clientSide, results{went(8, 1), kept, kept, kept}},
 		{serverSide, results{kept, kept, kept, kept}},
 		{serverSideForce, results{kept, kept, kept, kept}},
-		{replace, results{went(8, 1), went(8, 1), kept, kept}},
-		{helm3, results{went(8, 1), went(8, 1), kept, kept}},
+		{replace, results{went(8, 1), kept, kept, kept}},
+		{helm3, results{went(8, 1), kept, kept, kept}},
 		{helm4, results{kept, kept, kept, kept}},
 		{helm4Force, results{kept, kept, kept, kept}},
 		{flux, results{kept, kept, kept, kept}},
-		{controller, results{went(8, 1), went(8, 1), kept, kept}},
+		{controller, results{went(8, 1), kept, kept, kept}},
 	}},
 	{name: "Handed over, autoscaled to 8; rollback to before that", protection: withLabel, prepare: handOver, deploy: rollback, rows: []row{
 		{helm3, results{went(8, 3), went(8, 3), kept, kept}},
-		{helm4, results{refused, refused, refused, refused}},
+		{helm4, results{refused, refused, refused, kept}},
 		{helm4Force, results{went(8, 3), went(8, 3), kept, kept}},
 	}},
 	{name: "At 3; one upgrade adds the autoscaler and drops the count", protection: withLabel, prepare: func(*cell) {}, deploy: addAutoscaler, rows: []row{
-		{helm3, results{went(3, 1), went(3, 1), went(3, 1), went(3, 1)}},
-		{helm4, results{went(3, 1), went(3, 1), went(3, 1), went(3, 1)}},
+		{helm3, results{went(3, 1), kept, went(3, 1), kept}},
+		{helm4, results{went(3, 1), kept, kept, kept}},
 	}},
 	{name: "The same", protection: withHold, prepare: func(*cell) {}, deploy: addAutoscaler, rows: []row{
-		{helm3, results{went(3, 1), went(3, 1), kept, kept}},
-		{helm4, results{went(3, 1), went(3, 1), kept, kept}},
+		{helm3, results{went(3, 1), kept, kept, kept}},
+		{helm4, results{went(3, 1), kept, kept, kept}},
 	}},
 }
 
@@ -169,6 +169,9 @@ func rollback(c *cell) framework.Exit { return c.tool.rollback(c.scene) }
 
 // checkAndDeploy runs "owners --fail-on" before the deploy, as a pipeline would.
 func (c *cell) checkAndDeploy(objects ...fixture.Object) framework.Exit {
+	if objects[0].Count() == fixture.NoCount {
+		c.asked = 1
+	}
 	c.check = new(c.replicasWith(manifests(c.T, objects), "owners -f - --fail-on=conflict,overwrite,reset "+c.tool.checkFlags))
 	return c.tool.deploy(c.scene, false, objects...)
 }

@@ -1,84 +1,7 @@
-# The ReplicaHold resource, and the policies that decide who may write one. The guard comes first, so that
-# there is no moment at which anybody may.
+# The ReplicaHold resource.
 apiVersion: v1
 kind: List
 items:
-- apiVersion: admissionregistration.k8s.io/v1
-  kind: ValidatingAdmissionPolicy
-  metadata:
-    name: truescale-hold-guard
-    annotations:
-      kubernetes.io/description: Only a user who may scale and patch a workload may write a ReplicaHold on it.
-  spec:
-    # This policy has no parameters and matches nothing but holds, so it is safe for it to fail closed.
-    failurePolicy: Fail
-    matchConstraints:
-      resourceRules:
-      - {apiGroups: [holds.truescale], apiVersions: ["*"], resources: [replicaholds], operations: [CREATE, UPDATE, DELETE]}
-    variables:
-    - name: workload
-      expression: "(object != null ? object : oldObject).spec.workload"
-    - name: group
-      expression: variables.workload.?group.orValue('')
-    - name: resource
-      expression: "variables.workload.resource + (variables.group == '' ? '' : '.' + variables.group)"
-    - name: name
-      expression: variables.workload.name + '.' + variables.resource
-    - name: clusterScoped
-      expression: variables.workload.?clusterScoped.orValue(false)
-    # A hold on another hold is how "install" tests the policies. It takes permissions in the whole cluster.
-    - name: scope
-      expression: "variables.clusterScoped || variables.group == 'holds.truescale' ? '' : request.namespace"
-    validations:
-    # A hold can name any field as the replica count, so the permission to scale is not enough. The
-    # namespace controller has neither permission, and must be able to empty a namespace.
-    - expression: >-
-        (request.operation == 'DELETE' && has(namespaceObject.metadata.deletionTimestamp)) ||
-        ['', 'scale'].all(subresource,
-        authorizer.group(variables.group).resource(variables.workload.resource).subresource(subresource)
-        .namespace(variables.scope).name(variables.workload.name).check('patch').allowed())
-      reason: Forbidden
-      messageExpression: >-
-        'to hold or resume ' + variables.resource + '/' + variables.workload.name +
-        ' you need permission to patch both it and its scale subresource'
-    # The name makes sure that a workload has one hold at most.
-    - expression: request.operation != 'CREATE' || object.metadata.name == variables.name || size(variables.name) > 253
-      messageExpression: "'a hold on this workload must be named ' + variables.name"
-    - expression: request.operation != 'CREATE' || !variables.clusterScoped || request.namespace == 'kube-system'
-      message: a hold on a cluster-scoped workload must be in the namespace kube-system
-
-- apiVersion: admissionregistration.k8s.io/v1
-  kind: ValidatingAdmissionPolicyBinding
-  metadata: {name: truescale-hold-guard}
-  spec: {policyName: truescale-hold-guard, validationActions: [Deny]}
-
-- apiVersion: admissionregistration.k8s.io/v1
-  kind: MutatingAdmissionPolicy
-  metadata:
-    name: truescale-hold-author
-    annotations:
-      kubernetes.io/description: Records in a ReplicaHold which user last set its replica count or its reason.
-  spec:
-    failurePolicy: Fail
-    reinvocationPolicy: Never
-    matchConstraints:
-      resourceRules:
-      - {apiGroups: [holds.truescale], apiVersions: ["*"], resources: [replicaholds], operations: [CREATE, UPDATE]}
-    matchConditions:
-    - {name: has-a-spec, expression: has(object.spec)}
-    mutations:
-    - patchType: JSONPatch
-      jsonPatch:
-        expression: >-
-          [JSONPatch{op: 'add', path: '/spec/heldBy', value:
-          oldObject != null && object.spec.?replicas == oldObject.spec.?replicas && object.spec.?reason == oldObject.spec.?reason
-          ? oldObject.spec.?heldBy.orValue('') : request.userInfo.username}]
-
-- apiVersion: admissionregistration.k8s.io/v1
-  kind: MutatingAdmissionPolicyBinding
-  metadata: {name: truescale-hold-author}
-  spec: {policyName: truescale-hold-author}
-
 - apiVersion: apiextensions.k8s.io/v1
   kind: CustomResourceDefinition
   metadata: {name: replicaholds.holds.truescale}
@@ -90,20 +13,24 @@ items:
     - name: v1
       served: true
       storage: true
+      subresources: {status: {}}
+      selectableFields:
+      - jsonPath: .spec.workload.name
       additionalPrinterColumns:
       - {name: Resource, type: string, jsonPath: .spec.workload.resource}
       - {name: Workload, type: string, jsonPath: .spec.workload.name}
       - {name: Replicas, type: integer, jsonPath: .spec.replicas}
-      - {name: Previous, type: integer, jsonPath: .spec.previousReplicas, priority: 1}
+      - {name: Previous, type: integer, jsonPath: .status.previousReplicas, priority: 1}
+      - {name: Ready, type: string, jsonPath: '.status.conditions[?(@.type=="Ready")].status'}
       - {name: Reason, type: string, jsonPath: .spec.reason}
       - {name: Held By, type: string, jsonPath: .spec.heldBy}
       - {name: Age, type: date, jsonPath: .metadata.creationTimestamp}
       schema:
         openAPIV3Schema:
           description: >-
-            A ReplicaHold pins the replica count of one workload, from the workload's next write on. If the
-            workload does not exist, it will be created with that count. The name of a hold is
-            NAME.RESOURCE.GROUP, such as web.deployments.apps.
+            A ReplicaHold pins the replica count of one workload until it is deleted, which restores the count.
+            If the workload does not exist, it will be created with that count. If it has several holds, the
+            lowest count wins.
           type: object
           required: [spec]
           properties:
@@ -144,14 +71,21 @@ items:
                   maximum: 2147483647
                 previousReplicas:
                   <<: *count
-                  description: The replica count before the hold, which "kubectl replicas resume" restores.
+                  description: >-
+                    The replica count that the workload gets when its last hold is deleted. It defaults to what
+                    the last deploy asked for, or else to the count before the hold.
+                deleteVolumeClaims:
+                  description: >-
+                    Allows the hold to scale a StatefulSet whose persistentVolumeClaimRetentionPolicy has
+                    whenScaled set to Delete, which deletes its PersistentVolumeClaims.
+                  type: boolean
                 replicasPath: &path
-                  description: The field that holds the replica count. It defaults to .spec.replicas.
+                  description: Deprecated, and ignored. The path comes from the workload's CRD.
                   type: string
                   maxLength: 512
                   pattern: ^\.spec(\.[^./~]+){1,5}$
                 replicasPathByVersion:
-                  description: The API versions of the workload that keep the replica count in another field.
+                  description: Deprecated, and ignored. The paths come from the workload's CRD.
                   type: object
                   maxProperties: 64
                   additionalProperties: *path
@@ -161,5 +95,34 @@ items:
                   maxLength: 512
                   pattern: ^[^\p{Cc}\x{2028}-\x{202E}\x{2066}-\x{2069}]*$
                 heldBy:
-                  description: The user who last set the replica count or the reason. The server fills it in.
+                  description: The user who last changed the spec. The server fills it in.
                   type: string
+            status:
+              type: object
+              # Without this, a GitOps health check would pass before the reconciler has seen the hold.
+              default: {observedGeneration: -1}
+              properties:
+                observedGeneration:
+                  description: The generation of the spec that the conditions are about.
+                  type: integer
+                  format: int64
+                previousReplicas:
+                  <<: *count
+                  description: The replica count before the workload was held. It is absent if the count was unset.
+                conditions:
+                  description: >-
+                    Ready is true while the hold is in force. Stalled is present if the hold, or a part of it,
+                    cannot act until something is changed.
+                  type: array
+                  x-kubernetes-list-type: map
+                  x-kubernetes-list-map-keys: [type]
+                  items:
+                    type: object
+                    required: [type, status, reason, lastTransitionTime]
+                    properties:
+                      type: {type: string}
+                      status: {type: string, enum: ["True", "False", Unknown]}
+                      reason: {type: string}
+                      message: {type: string}
+                      observedGeneration: {type: integer, format: int64}
+                      lastTransitionTime: {type: string, format: date-time}

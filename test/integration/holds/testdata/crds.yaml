@@ -1,4 +1,4 @@
-# Fleets are cluster-scoped. Their count is as deep as a hold reaches, and has a maximum.
+# Fleets are cluster-scoped. Their count lies deep in the spec, and has a maximum.
 apiVersion: apiextensions.k8s.io/v1
 kind: CustomResourceDefinition
 metadata: {name: fleets.holds.example.com}
@@ -23,3 +23,31 @@ spec:
             - {rule: "self.?a.?b.?c.?d.?count.orValue(0) <= 10", message: a fleet has 10 ships at most}
             properties:
               a: {type: object, properties: {b: {type: object, properties: {c: {type: object, properties: {d: {type: object, properties: {count: {type: integer}}}}}}}}}
+---
+# Pools keep their count in an optional struct, which has a field with a default.
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata: {name: pools.holds.example.com}
+spec:
+  group: holds.example.com
+  scope: Namespaced
+  names: {kind: Pool, plural: pools}
+  versions:
+  - name: v1
+    served: true
+    storage: true
+    subresources:
+      scale: {specReplicasPath: .spec.nodes.count, statusReplicasPath: .status.count}
+    schema:
+      openAPIV3Schema:
+        type: object
+        properties:
+          spec:
+            type: object
+            properties:
+              colour: {type: string}
+              nodes:
+                type: object
+                properties:
+                  count: {type: integer, maximum: 20}
+                  zone: {type: string, default: north}
