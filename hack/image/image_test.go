@@ -25,12 +25,12 @@ import (
 
 const imageName = "registry.example.com/kube-apiserver:v1"
 
-// optionsFor returns options with one small file for each architecture, which holds that architecture's name.
+// optionsFor returns options with one small program for each architecture.
 func optionsFor(t *testing.T, arches ...string) options {
 	dir := t.TempDir()
 	o := options{name: imageName, output: filepath.Join(dir, "image.tar")}
 	for _, arch := range arches {
-		require.NoError(t, os.WriteFile(filepath.Join(dir, arch), []byte(arch), 0o600))
+		require.NoError(t, os.WriteFile(filepath.Join(dir, arch), program(arch, ""), 0o600))
 		o.servers = append(o.servers, arch+"="+filepath.Join(dir, arch))
 	}
 	return o
@@ -85,7 +85,7 @@ func TestAnEmptyBase(t *testing.T) {
 	images := readArchive(t, o.output)
 	require.Len(t, images, 2)
 	for arch, image := range images {
-		assert.Equal(t, map[string]string{serverPath: arch}, executables(t, image))
+		assert.Equal(t, map[string]string{serverPath: string(program(arch, ""))}, executables(t, image))
 		file := must(image.ConfigFile())
 		assert.Equal(t, "linux/"+arch, file.Platform().String())
 		assert.Equal(t, v1.Config{Entrypoint: []string{serverPath}, Env: []string{"PATH=/usr/local/bin"}}, file.Config)
@@ -112,7 +112,7 @@ func TestABaseFromARegistry(t *testing.T) {
 
 	require.NoError(t, o.run(t.Context()))
 	image := readArchive(t, o.output)["arm64"]
-	assert.Equal(t, "arm64", executables(t, image)[serverPath])
+	assert.Equal(t, string(program("arm64", "")), executables(t, image)[serverPath])
 	built := must(image.ConfigFile())
 	assert.Equal(t, file.RootFS.DiffIDs, built.RootFS.DiffIDs[:2])
 	assert.Equal(t, v1.Config{Entrypoint: []string{"/go-runner"}, Env: []string{"SSL_CERT_FILE=/roots", "PATH=/usr/local/bin:/bin"}}, built.Config)
@@ -135,6 +135,6 @@ func TestAnotherProgram(t *testing.T) {
 	o.program = "kubectl-replicas"
 	require.NoError(t, o.run(t.Context()))
 	image := readArchive(t, o.output)["amd64"]
-	assert.Equal(t, map[string]string{"/usr/local/bin/kubectl-replicas": "amd64"}, executables(t, image))
+	assert.Equal(t, map[string]string{"/usr/local/bin/kubectl-replicas": string(program("amd64", ""))}, executables(t, image))
 	assert.Equal(t, []string{"/usr/local/bin/kubectl-replicas"}, must(image.ConfigFile()).Config.Entrypoint)
 }

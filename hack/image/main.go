@@ -65,6 +65,9 @@ func (o options) run(ctx context.Context) error {
 		if o.check {
 			continue
 		}
+		if err := checkBinary(binary, arch, image); err != nil {
+			return err
+		}
 		if image, err = addProgram(image, binary, path.Join(path.Dir(serverPath), cmp.Or(o.program, path.Base(serverPath)))); err != nil {
 			return err
 		}
