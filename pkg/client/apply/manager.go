@@ -18,6 +18,7 @@ import (
 	"k8s.io/utils/lru"
 
 	"github.com/truescale/truescale/pkg/client/internal/kinds"
+	"github.com/truescale/truescale/pkg/client/internal/managed"
 	"github.com/truescale/truescale/pkg/client/scaling"
 )
 
@@ -134,7 +135,7 @@ func (m *Manager) init(config *rest.Config, options Options) (err error) {
 }
 
 func (m *Manager) connect(config *rest.Config) error {
-	config = rest.CopyConfig(config)
+	config = managed.Config(config)
 	config.UserAgent = userAgent(m.name, config.UserAgent)
 	httpClient, err := rest.HTTPClientFor(config)
 	if err != nil {

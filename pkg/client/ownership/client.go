@@ -17,6 +17,7 @@ import (
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/util/retry"
 
+	"github.com/truescale/truescale/pkg/client/internal/managed"
 	"github.com/truescale/truescale/pkg/client/scaling"
 )
 
@@ -31,7 +32,7 @@ type Client struct {
 
 // NewForConfig returns a Client for the server that config names. It sends no request.
 func NewForConfig(config *rest.Config) (*Client, error) {
-	config = rest.CopyConfig(config)
+	config = managed.Config(config)
 	// The server's warnings would be about writes that the caller has not made.
 	config.WarningHandler, config.WarningHandlerWithContext = nil, rest.NoWarnings{}
 	core, err := coreclient.NewForConfig(config)

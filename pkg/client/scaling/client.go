@@ -11,6 +11,7 @@ import (
 	"k8s.io/client-go/rest"
 
 	"github.com/truescale/truescale/pkg/client/internal/kinds"
+	"github.com/truescale/truescale/pkg/client/internal/managed"
 )
 
 // Client finds scalable workloads. It is safe for concurrent use, and can be kept for the life of a process:
@@ -24,7 +25,7 @@ type Client struct {
 
 // NewForConfig returns a Client for the server that config names. It sends no request.
 func NewForConfig(config *rest.Config) (*Client, error) {
-	config = rest.CopyConfig(config)
+	config = managed.Config(config)
 	if config.UserAgent == "" {
 		config.UserAgent = rest.DefaultKubernetesUserAgent()
 	}

@@ -64,9 +64,10 @@ func TestSlowLibraryWorksWithTheNextClientGo(t *testing.T) {
 	goIn(t, scratch, "build", "-mod=mod", "-o", "writer", ".")
 	goIn(t, scratch, "build", "-mod=mod", libraryModule+"/...")
 	require.Contains(t, goIn(t, scratch, "list", "-deps", "."), "sigs.k8s.io/structured-merge-diff/v7/schema")
+	t.Setenv("KUBE_FEATURE_ManagedFieldsOptOutClient", "true")
 	env := either.Get(t)
 	images := framework.Succeed(t, exec.CommandContext(t.Context(), filepath.Join(scratch, "writer"), env.Kubeconfig, framework.Namespace(t, env)))
-	assert.Equal(t, []string{"web:update", "web:apply", "web:update"}, strings.Fields(images))
+	assert.Equal(t, []string{"web:update", "web:apply", "web:update", "owners:1"}, strings.Fields(images))
 }
 
 func TestAScratchModuleBuildsAgainstTheLibrary(t *testing.T) {

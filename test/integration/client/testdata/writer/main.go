@@ -1,5 +1,5 @@
-// Writer creates and changes a Deployment in both modes, and prints each image that is stored. It stands for a
-// user of the library whose client-go no controller-runtime supports yet.
+// Writer creates and changes a Deployment in both modes, and prints each image that is stored. It then prints how
+// many managers own the count. It stands for a user of the library whose client-go no controller-runtime supports yet.
 package main
 
 import (
@@ -15,6 +15,7 @@ import (
 	"k8s.io/client-go/tools/clientcmd"
 
 	"github.com/truescale/truescale/pkg/client/apply"
+	"github.com/truescale/truescale/pkg/client/scaling"
 )
 
 func main() {
@@ -23,13 +24,15 @@ func main() {
 	if err != nil {
 		log.Fatal(err)
 	}
+	// The library must see the owners all the same.
+	config.DropManagedFields = true
 	for _, mode := range []apply.Mode{apply.ModeUpdate, apply.ModeApply, apply.ModeUpdate} {
 		manager, err := apply.NewManager(config, apply.Options{Project: "acme", Component: "writer", Mode: mode})
 		if err != nil {
 			log.Fatal(err)
 		}
 		labels := map[string]string{"app": "web"}
-		desired := appsv1ac.Deployment("web", namespace).WithSpec(appsv1ac.DeploymentSpec().
+		desired := appsv1ac.Deployment("web", namespace).WithSpec(appsv1ac.DeploymentSpec().WithReplicas(2).
 			WithSelector(metav1ac.LabelSelector().WithMatchLabels(labels)).
 			WithTemplate(corev1ac.PodTemplateSpec().WithLabels(labels).
 				WithSpec(corev1ac.PodSpec().WithContainers(corev1ac.Container().WithName(string(mode)).WithImage("web:" + string(mode))))))
@@ -41,4 +44,18 @@ func main() {
 			fmt.Println(container.Image)
 		}
 	}
+
+	scaler, err := scaling.NewForConfig(config)
+	if err != nil {
+		log.Fatal(err)
+	}
+	workload, err := scaler.Find(context.Background(), scaling.Ref{Resource: appsv1.SchemeGroupVersion.WithResource("deployments"), Namespace: namespace, Name: "web"})
+	if err != nil {
+		log.Fatal(err)
+	}
+	ownership, err := workload.Ownership(context.Background())
+	if err != nil {
+		log.Fatal(err)
+	}
+	fmt.Printf("owners:%d\n", len(ownership.Owners))
 }
