@@ -1,6 +1,7 @@
 package conformance
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -21,6 +22,9 @@ type Options struct {
 	// Kinds selects kinds by their names in KindNames. If it is empty, every kind that ClusterScoped
 	// allows is checked.
 	Kinds []string
+	// Sample is a user's own kind. Only histories are played on it, because scenarios expect replica counts that
+	// its schema may refuse. With a Sample, an empty Kinds selects no other kind.
+	Sample *workload.Kind
 	// Rows selects scenarios by their numbers. If it is empty, all of them run.
 	Rows []int
 	// Histories is the number of random histories.
@@ -63,6 +67,12 @@ func (o Options) Validate() error {
 	if o.Histories < 0 || o.Histories > MaxHistories {
 		return fmt.Errorf("--histories is %d: use a number from 0 to %d", o.Histories, MaxHistories)
 	}
+	switch {
+	case o.Sample != nil && !o.ClusterScoped:
+		return errors.New("--sample checks a copy of the CustomResourceDefinition, which no controller acts on: allow that with --cluster-scoped")
+	case o.Sample != nil && o.Histories == 0:
+		return errors.New("--sample is checked by histories: give --histories a number above 0")
+	}
 	for _, name := range o.Kinds {
 		i := slices.Index(KindNames(), name)
 		if i < 0 {
@@ -96,7 +106,7 @@ func (o Options) validateRow(row int) error {
 }
 
 func (o Options) selects(kind workload.Kind) bool {
-	return len(o.Kinds) == 0 || slices.Contains(o.Kinds, kind.Name)
+	return len(o.Kinds) == 0 && o.Sample == nil || slices.Contains(o.Kinds, kind.Name)
 }
 
 func (o Options) allows(c scenario.Case) bool { return o.ClusterScoped || !c.ClusterScoped() }
@@ -111,7 +121,11 @@ func (o Options) cases(s scenario.Scenario) []scenario.Case {
 
 // historyKinds returns the kinds that take turns in the histories.
 func (o Options) historyKinds() []workload.Kind {
-	return slices.DeleteFunc(history.Kinds(), func(kind workload.Kind) bool {
+	kinds := slices.DeleteFunc(history.Kinds(), func(kind workload.Kind) bool {
 		return !o.selects(kind) || kind.Custom() && !o.ClusterScoped
 	})
+	if o.Sample != nil {
+		kinds = slices.Insert(kinds, 0, *o.Sample)
+	}
+	return kinds
 }

@@ -39,6 +39,9 @@ const examples = `  # The built-in kinds, on the current context
   # Also custom resources and admission policies
   truescale check --context staging --cluster-scoped
 
+  # Your own kind, on a copy of its definition
+  truescale check --cluster-scoped --sample my-database.yaml
+
   # One guarantee
   truescale check --rows 2 --kinds deployment --histories 0 -o json`
 
@@ -46,6 +49,7 @@ type flags struct {
 	conformance.Options
 	kubeconfig string
 	context    string
+	sample     string
 	output     string
 	qps        int
 }
@@ -84,6 +88,7 @@ func NewCommand() *cobra.Command {
 	set.StringVar(&f.context, "context", "", "kubeconfig context (default the current one)")
 	set.BoolVar(&f.ClusterScoped, "cluster-scoped", false, "also make CustomResourceDefinitions and admission policies, to check custom resources and admission")
 	set.StringSliceVar(&f.Kinds, "kinds", nil, "check only these kinds: "+strings.Join(conformance.KindNames(), ", "))
+	set.StringVar(&f.sample, "sample", "", "check the custom kind of the object in this manifest, and only those others that --kinds names")
 	set.IntSliceVar(&f.Rows, "rows", nil, "play only the scenarios with these numbers (default all)")
 	set.Lookup("rows").DefValue = "0" // Keeps "(default [])" out of the help.
 	set.IntVar(&f.Histories, "histories", 100, "number of random histories")
@@ -108,6 +113,13 @@ func (f *flags) run(ctx context.Context, stdout, stderr io.Writer) (*conformance
 
 	ctx, stop := interruptible(ctx)
 	defer stop()
+	if f.sample != "" {
+		kind, err := loadSample(ctx, config, f.sample)
+		if err != nil {
+			return nil, fmt.Errorf("--sample %s: %w", f.sample, err)
+		}
+		f.Sample = &kind
+	}
 	f.Progress = newProgress(stderr, config.Host).show
 	report, err := conformance.Run(ctx, config, f.Options)
 	if err != nil {

@@ -92,6 +92,10 @@ func (g generator) manifest() workload.Write {
 
 func (g generator) creation() workload.Write {
 	write := g.manifest()
+	// A user's schema may refuse any other count.
+	if g.kind.Sample != nil {
+		write.Count = g.kind.Sample.Count
+	}
 	switch {
 	case g.kind.Name == workload.Nullable.Name && g.percent(40):
 		write.Count = workload.Unset
@@ -138,8 +142,11 @@ func (g generator) scaleWrite() workload.Write {
 // releaseHasTwin reports whether an apply to /scale that leaves out the replica count has an equivalent
 // on the main resource. It has none if the count is in an atomic struct, or next to a defaulted field
 // that nobody owns. There the main resource would remove the other fields with the count, which /scale
-// never does.
+// never does. A user's kind may have such a field, unless the count is next to fields of the manifest.
 func releaseHasTwin(kind workload.Kind) bool {
+	if kind.Sample != nil && (len(kind.CountPath()) > 2 || len(kind.Spec("")) == 0) {
+		return false
+	}
 	return !kind.Atomic && kind.Name != workload.Required.Name
 }
 

@@ -121,6 +121,10 @@ func (k Kind) Definition() *apiextensionsv1.CustomResourceDefinition {
 }
 
 func (k Kind) versionDefinition(version Version) apiextensionsv1.CustomResourceDefinitionVersion {
+	if k.Sample != nil {
+		own := k.Sample.version.DeepCopy()
+		return apiextensionsv1.CustomResourceDefinitionVersion{Name: own.Name, Served: true, Schema: own.Schema, Subresources: own.Subresources}
+	}
 	root := object(Properties{"spec": *k.Schema.DeepCopy(), "status": object(Properties{"replicas": integer})})
 	subresources := &apiextensionsv1.CustomResourceSubresources{Status: &apiextensionsv1.CustomResourceSubresourceStatus{}}
 	if !version.NoScale {

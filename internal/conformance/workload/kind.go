@@ -28,6 +28,8 @@ type Kind struct {
 	Spec func(image string) map[string]any
 	// Schema describes the spec of a custom resource. Built-in kinds have none.
 	Schema *apiextensionsv1.JSONSchemaProps
+	// Sample is set for a copy of a user's own kind.
+	Sample *Sample
 }
 
 // Version is one served version of a Kind.
