@@ -21,7 +21,7 @@ func (s *session) forecast(ctx context.Context, t *target, current scaling.Owner
 	predictions, err := s.ownership.Forecast(ctx, current, ownership.ForecastOptions{
 		Manifest: t.manifest, Previous: s.deploy.previousOf(t), Deployer: s.deploy.deployer(), Workload: t.Workload,
 		Autoscaled: len(autoscalers) > 0, AutoscalersUnknown: autoscalers == nil, RemovesAutoscaler: removed,
-		Protected: kept.Hold != nil, AutoscalerWins: kept.label == hold.LabelByPolicy,
+		Protected: kept.pinned(), AutoscalerWins: kept.label == hold.LabelByPolicy,
 	})
 	if err != nil && t.manifest != nil {
 		s.warnf("%s: ignoring the manifest, whose %v", t, err)
@@ -45,7 +45,7 @@ func (s *session) forecast(ctx context.Context, t *target, current scaling.Owner
 	}
 	for _, a := range autoscalers {
 		switch {
-		case kept.Hold != nil:
+		case kept.pinned():
 		case a.isOffAt(current.Replicas):
 			warnings = append(warnings, warning{Type: "autoscalerOff", Message: a.offMessage(t)})
 		case a.ScaledObject != "" && current.Replicas == 0:

@@ -3,9 +3,11 @@ package plugin
 import (
 	"cmp"
 	"context"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/truescale/truescale/pkg/client/scaling"
 )
@@ -27,6 +29,13 @@ type countOptions struct {
 	names []string
 	// goal is 0 if the user stated none.
 	goal scaling.Goal
+
+	// others are the results for what cannot be scaled: CronJobs and whole namespaces.
+	others []*countResult
+	// alsoWait, if it is set, runs beside the waits for the workloads.
+	alsoWait func(context.Context) error
+	// followsAutoscaler makes a wait go on with the count that an autoscaler sets meanwhile.
+	followsAutoscaler bool
 }
 
 // countResult is what was done to one workload. Scripts rely on its JSON form.
@@ -84,8 +93,9 @@ func (o *countOptions) writeAll(ctx context.Context, targets []*target, write fu
 	for i, t := range targets {
 		results[i] = write(ctx, t)
 	}
+	var waitErr error
 	if o.wait && !o.dryRun.active() {
-		o.waitForAll(ctx, targets, results)
+		waitErr = o.waitForAll(ctx, targets, results)
 	}
 
 	var errs failures
@@ -97,6 +107,13 @@ func (o *countOptions) writeAll(ctx context.Context, targets []*target, write fu
 			written = append(written, targets[i])
 		}
 	}
-	errs.add(printResult(ctx, o.session, o.format, itemsOf(results), written))
+	for _, r := range o.others {
+		r.ending = endingOf(r.err, o.dryRun)
+		if errs.add(r.err); r.err == nil && o.format.namesOnly() {
+			o.printf("%s/%s", strings.ToLower(schema.FromAPIVersionAndKind(r.APIVersion, r.Kind).GroupKind().String()), r.Name)
+		}
+	}
+	errs.add(waitErr)
+	errs.add(printResult(ctx, o.session, o.format, itemsOf(append(results, o.others...)), written))
 	return errs.orNil()
 }

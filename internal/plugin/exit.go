@@ -106,5 +106,5 @@ func usagef(format string, args ...any) error {
 	return &usageError{fmt.Sprintf(format, args...)}
 }
 
-// overdueError says that --timeout passed during a shift, at a moment when it was not waiting for pods.
+// overdueError says that --timeout passed at a moment when a command was not waiting for pods.
 type overdueError struct{ error }

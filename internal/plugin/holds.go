@@ -5,11 +5,14 @@ import (
 	"context"
 	"fmt"
 	"path"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/duration"
+	"k8s.io/utils/ptr"
 
 	"github.com/truescale/truescale/pkg/client/hold"
 )
@@ -51,7 +54,7 @@ The exit code is 1 if any hold is in one of the last two states.`,
 		ValidArgsFunction: cobra.NoFileCompletions,
 		RunE:              runE(o),
 	}
-	o.format.choice.addFlag(cmd, "output", "o", "Output format.", "json", "yaml")
+	o.format.choice.addFlag(cmd, "output", "o", "Output format. wide adds the counts that will come back.", "wide", "json", "yaml")
 	cmd.Flags().BoolVar(&o.format.noHeaders, "no-headers", false, "Print the table without its first line.")
 	cmd.Flags().BoolVarP(&o.allNamespaces, "all-namespaces", "A", false, "List the holds of all namespaces.")
 	return cmd
@@ -75,7 +78,10 @@ func (o *holdsOptions) Run(ctx context.Context) error {
 	var rows [][]string
 	var errs failures
 	if len(all) > 0 && !o.format.noHeaders {
-		rows = append(rows, []string{"NAMESPACE", "WORKLOAD", "REPLICAS", "STATE", "HELD BY", "AGE", "NAME", "REASON"})
+		rows = append(rows, []string{"NAMESPACE", "WORKLOAD", "REPLICAS", "STATE", "HELD BY", "AGE", "UNTIL", "NAME", "REASON"})
+		if o.format.wide() {
+			rows[0] = slices.Insert(rows[0], 3, "RESUMES AT")
+		}
 	}
 	for _, h := range all {
 		item := listedHold{
@@ -84,14 +90,31 @@ func (o *holdsOptions) Run(ctx context.Context) error {
 		}
 		list = append(list, item)
 		age, workload := duration.HumanDuration(time.Since(h.Created)), item.Resource+"/"+item.Name
+		until := "-"
+		if !h.Until.IsZero() {
+			until = h.Until.Local().Format(time.RFC3339)
+		}
+		if h.WholeNamespace() {
+			workload = "<all>"
+			for _, e := range h.Except {
+				workload += ",!" + e.String()
+			}
+		}
+		for _, n := range h.NotHeld {
+			o.warnf("namespace/%s: the hold %s does not hold %s: %s", h.Namespace, h.Name, path.Join(n.Resource, n.Name), n.Message)
+		}
 		switch {
 		case h.State == hold.Lifted:
 			age = "-"
 		case h.Problem != "":
 			errs.add(fmt.Errorf("%s: %s", path.Join(item.Namespace, workload), notInForce(h)))
 		}
-		rows = append(rows, []string{cmp.Or(item.Namespace, "-"), workload, fmt.Sprint(h.Replicas), item.State,
-			cmp.Or(h.HeldBy, "<unknown>"), age, cmp.Or(h.Name, "-"), cmp.Or(h.Reason, "<none>")})
+		row := []string{cmp.Or(item.Namespace, "-"), workload, limitCell(h.Hold), item.State,
+			cmp.Or(h.HeldBy, "<unknown>"), age, until, cmp.Or(h.Name, "-"), cmp.Or(h.Reason, "<none>")}
+		if o.format.wide() {
+			row = slices.Insert(row, 3, o.resumesAtCell(ctx, h.Hold))
+		}
+		rows = append(rows, row)
 	}
 	for i := 0; i < len(rows) && !o.allNamespaces; i++ {
 		rows[i] = rows[i][1:]
@@ -102,6 +125,39 @@ func (o *holdsOptions) Run(ctx context.Context) error {
 		errs.add(o.printTable(rows))
 	}
 	return errs.orNil()
+}
+
+func limitCell(h hold.Hold) string {
+	switch {
+	case !h.Bounded():
+		return fmt.Sprint(h.Replicas)
+	case h.MaxReplicas == nil:
+		return fmt.Sprint(">=", *h.MinReplicas)
+	}
+	return fmt.Sprint(ptr.Deref(h.MinReplicas, 0), "-", *h.MaxReplicas)
+}
+
+// resumesAtCell lists the counts that the workloads of a hold would get if all their holds were lifted now.
+func (o *holdsOptions) resumesAtCell(ctx context.Context, h hold.Hold) string {
+	workloads, err := o.holds.Workloads(ctx, h)
+	if err != nil {
+		return "<unknown>"
+	}
+	var counts []string
+	for _, w := range workloads {
+		count := "<unset>"
+		switch {
+		case isCronJob(w.Ref):
+			count = map[bool]string{false: "scheduled", true: "suspended"}[ptr.Deref(w.ResumesAt, 1) == 0]
+		case w.ResumesAt != nil:
+			count = fmt.Sprint(*w.ResumesAt)
+		}
+		if h.WholeNamespace() {
+			count = w.Resource.GroupResource().String() + "/" + w.Name + "=" + count
+		}
+		counts = append(counts, count)
+	}
+	return cmp.Or(strings.Join(counts, ","), "-")
 }
 
 // survey says so on stderr if there are no holds, as kubectl get does.

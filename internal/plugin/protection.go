@@ -26,24 +26,48 @@ type protection struct {
 // held is a hold in JSON and YAML.
 type held struct {
 	// HoldName is the name of the ReplicaHold.
-	HoldName         string      `json:"holdName"`
-	Replicas         int32       `json:"replicas"`
-	PreviousReplicas *int32      `json:"previousReplicas"`
-	Reason           string      `json:"reason"`
-	HeldBy           string      `json:"heldBy"`
-	Since            metav1.Time `json:"since"`
+	HoldName string `json:"holdName"`
+	// Replicas is null if the hold has bounds.
+	Replicas    *int32       `json:"replicas"`
+	MinReplicas *int32       `json:"minReplicas,omitempty"`
+	MaxReplicas *int32       `json:"maxReplicas,omitempty"`
+	Until       *metav1.Time `json:"until,omitempty"`
+	// AllWorkloads is true for a hold on a whole namespace, to which Except and NotHeld belong.
+	AllWorkloads     bool             `json:"allWorkloads,omitempty"`
+	Except           []hold.Exception `json:"except,omitempty"`
+	NotHeld          []hold.NotHeld   `json:"notHeld,omitempty"`
+	PreviousReplicas *int32           `json:"previousReplicas"`
+	Reason           string           `json:"reason"`
+	HeldBy           string           `json:"heldBy"`
+	Since            metav1.Time      `json:"since"`
+
+	phrase string
 }
 
 func heldOf(h *hold.Hold) *held {
 	if h == nil {
 		return nil
 	}
-	return &held{HoldName: h.Name, Replicas: h.Replicas, PreviousReplicas: h.PreviousReplicas, Reason: h.Reason, HeldBy: h.HeldBy, Since: metav1.NewTime(h.Created)}
+	described := &held{
+		HoldName: h.Name, MinReplicas: h.MinReplicas, MaxReplicas: h.MaxReplicas, PreviousReplicas: h.PreviousReplicas,
+		AllWorkloads: h.WholeNamespace(), Except: h.Except, NotHeld: h.NotHeld,
+		Reason: h.Reason, HeldBy: h.HeldBy, Since: metav1.NewTime(h.Created), phrase: h.Phrase(),
+	}
+	if !h.Bounded() {
+		described.Replicas = &h.Replicas
+	}
+	if !h.Until.IsZero() {
+		described.Until = &metav1.Time{Time: h.Until}
+	}
+	return described
 }
+
+// pinned reports whether a hold keeps the count. Within bounds, deploys and autoscalers work as ever.
+func (p protection) pinned() bool { return p.Hold != nil && p.Hold.Replicas != nil }
 
 // message ends with the reason, so that no text of a user's can pass for the rest of the message.
 func (h *held) message(t *target) string {
-	message := fmt.Sprintf("held at %d by %s until %q", h.Replicas, h.HeldBy, t.command("resume", "--name", h.HoldName))
+	message := fmt.Sprintf("held %s by %s until %q", h.phrase, h.HeldBy, t.command("resume", "--name", h.HoldName))
 	if h.Reason != "" {
 		message += "; reason: " + h.Reason
 	}
@@ -81,7 +105,7 @@ func (s *session) protectionOf(ctx context.Context, t *target, current scaling.O
 	if found == nil {
 		return protection{}, err
 	}
-	inForce, failed, err := found.Hold(ctx, t.Workload)
+	inForce, failed, err := found.Hold(ctx, t.Workload, current)
 	if err != nil {
 		return protection{}, fmt.Errorf("%s: %w", t.Workload, err)
 	}

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -17,6 +18,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/cli-runtime/pkg/resource"
 
+	"github.com/truescale/truescale/pkg/client/hold"
 	"github.com/truescale/truescale/pkg/client/scaling"
 )
 
@@ -34,6 +36,9 @@ func (s *session) resolveAll(ctx context.Context, sel selection, args []string) 
 		if resources, err = s.scalableResources(namespacedOnly); err != nil {
 			return nil, err
 		}
+		if s.cronJobs != nil {
+			resources = append(resources, hold.CronJobs)
+		}
 		if targets, err = s.listKinds(ctx, sel, resources, visitNone); apierrors.IsForbidden(err) {
 			var errs failures
 			errs.add(err)
@@ -46,7 +51,7 @@ func (s *session) resolveAll(ctx context.Context, sel selection, args []string) 
 	if err != nil {
 		return nil, err
 	}
-	if len(targets) == 0 {
+	if len(targets)+len(s.cronJobs) == 0 {
 		return nil, s.noneFound(sel)
 	}
 	return targets, nil
@@ -101,6 +106,10 @@ func (s *session) resolve(ctx context.Context, sel selection, args []string, vis
 		if sel.fromFiles() {
 			s.deploy.objects.Insert(objectName{info.Mapping.GroupVersionKind.GroupKind(), info.Namespace, info.Name})
 		}
+		if ref := (scaling.Ref{Resource: info.Mapping.Resource, Namespace: info.Namespace, Name: info.Name}); s.cronJobs != nil && isCronJob(ref) {
+			s.cronJobs.Insert(heldAs(ref))
+			return
+		}
 		if skipped.Has(info.Mapping.Resource) {
 			return
 		}
@@ -117,7 +126,7 @@ func (s *session) resolve(ctx context.Context, sel selection, args []string, vis
 			visit(t, listed)
 		}
 	})
-	if len(targets) == 0 && len(errs) == 0 {
+	if len(targets)+len(s.cronJobs) == 0 && len(errs) == 0 {
 		errs.add(firstSkip)
 	}
 	if slices.ContainsFunc(targets, func(t *target) bool { return t.qualified }) {
@@ -180,3 +189,12 @@ type oneLineError struct{ error }
 
 func (e oneLineError) Error() string { return strings.ReplaceAll(e.error.Error(), "\n", "; ") }
 func (e oneLineError) Unwrap() error { return e.error }
+
+// selectedCronJobs returns the CronJobs that the selection has named, in order.
+func (s *session) selectedCronJobs() []scaling.Ref {
+	return slices.SortedFunc(maps.Keys(s.cronJobs), compareRefs)
+}
+
+func compareRefs(a, b scaling.Ref) int {
+	return cmp.Or(cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.Name, b.Name), cmp.Compare(a.Resource.String(), b.Resource.String()))
+}

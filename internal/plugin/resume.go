@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -11,6 +12,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
+	"k8s.io/utils/ptr"
 
 	"github.com/truescale/truescale/pkg/client/hold"
 	"github.com/truescale/truescale/pkg/client/scaling"
@@ -22,8 +24,17 @@ type resumeOptions struct {
 	holdNames []string
 	reason    string
 
-	// chosen has the names of the holds to lift from each workload, if they were chosen for a whole selection.
-	chosen map[scaling.Ref][]string
+	namespaces namespaceSelector
+
+	// chosen are the holds to lift, if they were chosen for a whole selection. It is nil otherwise.
+	chosen []hold.Hold
+	// released has the workloads of the holds on namespaces that have been lifted, as they were before that.
+	released map[scaling.Ref]releasedWorkload
+}
+
+type releasedWorkload struct {
+	hold.Workload
+	by hold.Hold
 }
 
 func newResumeCommand(s *session) *cobra.Command {
@@ -36,7 +47,7 @@ hold, a workload gets the count that the last deploy during the hold asked for. 
 before the hold if there was no such deploy, or if a scaler had set that count.
 
 A workload that has no hold is left as it is. --all with no type and no -l also lifts the holds whose
-workload has been deleted.
+workload has been deleted, and a hold on the whole namespace. To name a workload leaves it out of that.
 
 ` + exitCodeHelp(),
 		Example: `  kubectl replicas resume deploy/web --wait
@@ -49,6 +60,7 @@ workload has been deleted.
 	cmd.Flags().Var(&o.replicas, "replicas", "The replica count to resume at. It beats both the earlier count and that of a deploy.")
 	cmd.Flags().StringSliceVar(&o.holdNames, "name", nil, "Lift the ReplicaHolds with these names, whoever placed them.")
 	cmd.Flags().StringVar(&o.reason, "reason", "", "Lift the holds that have exactly this reason, whoever placed them.")
+	o.namespaces.addFlag(cmd)
 	return cmd
 }
 
@@ -57,7 +69,8 @@ func (o *resumeOptions) Complete(cmd *cobra.Command, args []string) error {
 	if cmd.Flags().Changed("reason") && o.reason == "" || cmd.Flags().Changed("name") && len(o.holdNames) == 0 {
 		return usagef("--reason and --name must not be empty")
 	}
-	return o.countOptions.Complete(cmd, args)
+	o.followsAutoscaler = true
+	return cmp.Or(o.namespaces.complete(cmd, &o.selection), o.countOptions.Complete(cmd, args))
 }
 
 func (o *resumeOptions) options() hold.ResumeOptions {
@@ -71,27 +84,47 @@ func (o *resumeOptions) Run(ctx context.Context) error {
 	if err := o.holds.RequireInstalled(ctx); err != nil {
 		return err
 	}
-	if o.selection.isEveryKind(o.names) && o.selection.selector == "" {
-		return o.resumeEveryHold(ctx)
+	selected := func(scaling.Ref) bool { return true }
+	if o.namespaces.selector != nil {
+		namespaces, err := o.namespaces.list(ctx, o.kube)
+		if err != nil {
+			return err
+		}
+		selected = func(ref scaling.Ref) bool { return slices.Contains(namespaces, ref.Namespace) }
 	}
+	if o.selection.isEveryKind(o.names) && o.selection.selector == "" {
+		return o.resumeEveryHold(ctx, selected)
+	}
+
+	o.cronJobs = sets.New[scaling.Ref]()
 	targets, err := o.resolveAll(ctx, o.selection, o.names)
 	if err != nil {
 		return err
 	}
+	targets = slices.DeleteFunc(targets, func(t *target) bool { return !selected(t.Ref()) })
+	cronJobs := slices.DeleteFunc(o.selectedCronJobs(), func(ref scaling.Ref) bool { return !selected(ref) })
 	if o.selection.isBulk() {
-		if err := o.chooseFor(ctx, targets); err != nil {
+		refs := slices.Clone(cronJobs)
+		for _, t := range targets {
+			refs = append(refs, t.Ref())
+		}
+		if err := o.chooseFor(ctx, refs); err != nil {
 			return err
 		}
+	}
+	for _, ref := range cronJobs {
+		o.resumeCronJob(ctx, ref)
 	}
 	return o.writeAll(ctx, targets, o.resume)
 }
 
 // resumeEveryHold starts from the holds, so that it also finds those whose workload or kind is gone.
-func (o *resumeOptions) resumeEveryHold(ctx context.Context) error {
+func (o *resumeOptions) resumeEveryHold(ctx context.Context, selected func(scaling.Ref) bool) error {
 	reports, err := o.survey(ctx, o.selection.allNamespaces)
 	if err != nil {
 		return err
 	}
+	reports = slices.DeleteFunc(reports, func(r hold.Report) bool { return !selected(r.Workload) })
 	var holds []hold.Hold
 	for _, r := range reports {
 		if r.State != hold.Lifted {
@@ -101,22 +134,33 @@ func (o *resumeOptions) resumeEveryHold(ctx context.Context) error {
 	if err := o.choose(ctx, holds); err != nil {
 		return err
 	}
+
+	refs, futile := sets.New[scaling.Ref](), sets.New[scaling.Ref]()
+	o.released = map[scaling.Ref]releasedWorkload{}
+	for _, r := range reports {
+		if r.WholeNamespace() && !refs.Has(r.Workload) {
+			o.resumeNamespace(ctx, r.Workload)
+		}
+		if refs.Insert(r.Workload); r.State == hold.NotInForce {
+			futile.Insert(r.Workload)
+		}
+	}
 	var targets []*target
 	var errs failures
-	seen := sets.New[scaling.Ref]()
-	for _, r := range reports {
-		ref := r.Workload
-		if seen.Has(ref) {
+	for _, ref := range slices.SortedFunc(maps.Keys(refs.Union(sets.KeySet(o.released))), compareRefs) {
+		if ref == hold.Namespace(ref.Namespace) {
 			continue
 		}
-		seen.Insert(ref)
-		ref.ReplicasPath = o.selection.replicasPath
-		w, err := o.scaler.Find(ctx, ref)
+		if isCronJob(ref) {
+			o.resumeCronJob(ctx, ref)
+			continue
+		}
+		w, err := o.scaler.Find(ctx, scaling.Ref{Resource: ref.Resource, Namespace: ref.Namespace, Name: ref.Name, ReplicasPath: o.selection.replicasPath})
 		switch {
 		case err == nil && w.Ref().Namespace == ref.Namespace:
 			targets = append(targets, &target{Workload: w, qualified: o.selection.allNamespaces})
-		case err == nil, is[*scaling.NotScalableError](err), r.State == hold.NotInForce:
-			errs.add(o.liftFutile(ctx, r.Workload))
+		case err == nil, is[*scaling.NotScalableError](err), futile.Has(ref):
+			errs.add(o.liftFutile(ctx, ref))
 		default:
 			errs.add(err)
 		}
@@ -125,24 +169,107 @@ func (o *resumeOptions) resumeEveryHold(ctx context.Context) error {
 	return errs.orNil()
 }
 
+// resumeNamespace lifts the chosen holds on a whole namespace, and notes which workloads they have covered.
+func (o *resumeOptions) resumeNamespace(ctx context.Context, ref scaling.Ref) {
+	opts, covered := o.optionsFor(ref), map[scaling.Ref]releasedWorkload{}
+	var err error
+	for _, h := range o.chosen {
+		if h.Workload != ref || err != nil {
+			continue
+		}
+		var workloads []hold.Workload
+		workloads, err = o.holds.Workloads(ctx, h)
+		for _, w := range workloads {
+			covered[w.Ref] = releasedWorkload{Workload: w, by: h}
+		}
+	}
+	var result hold.Result
+	if err == nil {
+		result, err = o.holds.ResumeRef(ctx, ref, opts)
+	}
+	r := holdResult(namespaceIdentity(ref.Namespace), result, nil)
+	o.others = append(o.others, r)
+	switch name := "namespace/" + ref.Namespace; {
+	case err != nil:
+		r.err = fmt.Errorf("%s: %w", name, err)
+		return
+	case len(result.Others) > 0:
+		o.sayWhatRemains(name, result)
+	default:
+		o.say(o.format, "%s is no longer held%s", name, o.dryRun.suffix())
+	}
+	maps.Copy(o.released, covered)
+}
+
+func (o *resumeOptions) resumeCronJob(ctx context.Context, ref scaling.Ref) {
+	result, err := o.holds.ResumeRef(ctx, ref, o.optionsFor(ref))
+	o.allowForNamespace(ref, &result)
+	name, r := o.cronJobResult(ref, result, explainAmbiguity(err))
+	switch {
+	case err != nil:
+	case result.Hold == nil && len(result.Others) > 0 && !o.selection.isBulk():
+		r.err = nothingLifted(name, result)
+	case len(result.Others) > 0:
+		o.sayWhatRemains(name, result)
+	case result.Change == nil && result.Hold == nil:
+		if !o.selection.isBulk() && !o.selection.fromFiles() {
+			r.err = fmt.Errorf("%s: not found in namespace %q", name, ref.Namespace)
+		}
+	case result.Change == nil:
+		o.say(o.format, "%s does not exist, and its hold is deleted%s", name, o.dryRun.suffix())
+	case result.Hold == nil:
+		o.say(o.format, "%s is not held", name)
+	case result.Change.To == 0:
+		o.say(o.format, "%s is no longer held, and stays suspended as it was%s", name, o.dryRun.suffix())
+	default:
+		o.say(o.format, "%s resumed%s", name, o.dryRun.suffix())
+	}
+}
+
+// allowForNamespace mutates the result for a workload, if the lifting of a hold on its namespace has come before.
+func (o *resumeOptions) allowForNamespace(ref scaling.Ref, result *hold.Result) {
+	if w, ok := o.released[heldAs(ref)]; ok && result.Change != nil {
+		result.Hold, result.Asked, result.Change.From = cmp.Or(result.Hold, &w.by), cmp.Or(result.Asked, w.Asked), ptr.Deref(w.Replicas, 0)
+	}
+}
+
+func (o *resumeOptions) sayWhatRemains(name string, result hold.Result) {
+	if result.Hold != nil {
+		o.say(o.format, "%s: lifted %s%s", name, result.Hold, o.dryRun.suffix())
+	}
+	o.say(o.format, "%s stays held: %s", name, remaining(result))
+}
+
+func nothingLifted(name string, result hold.Result) error {
+	return fmt.Errorf("%s: nothing was lifted; to lift one of its holds, pass --name: %s", name, remaining(result))
+}
+
+func remaining(result hold.Result) string {
+	var holds []string
+	for _, other := range result.Others {
+		holds = append(holds, other.String())
+	}
+	return strings.Join(holds, ", ")
+}
+
 // liftFutile lifts the holds that name something that cannot be held.
 func (o *resumeOptions) liftFutile(ctx context.Context, ref scaling.Ref) error {
-	opts, name := o.optionsFor(ref), ref.Resource.GroupResource().String()+"/"+ref.Name
-	if err := o.holds.Lift(ctx, ref, opts); err != nil {
+	name := ref.Resource.GroupResource().String() + "/" + ref.Name
+	result, err := o.holds.ResumeRef(ctx, ref, o.optionsFor(ref))
+	if err != nil {
 		return fmt.Errorf("%s: %w", name, err)
 	}
-	if len(opts.Names) > 0 {
+	if result.Hold != nil {
 		o.say(o.format, "%s cannot be held, and its hold is deleted%s", name, o.dryRun.suffix())
 	}
 	return nil
 }
 
-// chooseFor chooses among the holds of all targets together, so that one command lifts the holds of one purpose.
-func (o *resumeOptions) chooseFor(ctx context.Context, targets []*target) error {
-	namespaces, selected := sets.New[string](), sets.New[scaling.Ref]()
-	for _, t := range targets {
-		namespaces.Insert(cmp.Or(t.Ref().Namespace, metav1.NamespaceSystem))
-		selected.Insert(heldAs(t.Ref()))
+// chooseFor chooses among the holds of all workloads together, so that one command lifts the holds of one purpose.
+func (o *resumeOptions) chooseFor(ctx context.Context, refs []scaling.Ref) error {
+	namespaces := sets.New[string]()
+	for _, ref := range refs {
+		namespaces.Insert(cmp.Or(ref.Namespace, metav1.NamespaceSystem))
 	}
 	var holds []hold.Hold
 	for _, namespace := range sets.List(namespaces) {
@@ -150,17 +277,14 @@ func (o *resumeOptions) chooseFor(ctx context.Context, targets []*target) error 
 		if err != nil {
 			return err
 		}
-		holds = append(holds, slices.DeleteFunc(found, func(h hold.Hold) bool { return !selected.Has(h.Workload) })...)
+		holds = append(holds, slices.DeleteFunc(found, func(h hold.Hold) bool { return !slices.ContainsFunc(refs, h.Covers) })...)
 	}
 	return o.choose(ctx, holds)
 }
 
 func (o *resumeOptions) choose(ctx context.Context, holds []hold.Hold) error {
 	chosen, err := o.holds.Choose(ctx, holds, o.options())
-	o.chosen = map[scaling.Ref][]string{}
-	for _, h := range chosen {
-		o.chosen[h.Workload] = append(o.chosen[h.Workload], h.Name)
-	}
+	o.chosen = append([]hold.Hold{}, chosen...)
 	return explainAmbiguity(err)
 }
 
@@ -179,8 +303,16 @@ func heldAs(ref scaling.Ref) scaling.Ref {
 
 func (o *resumeOptions) optionsFor(ref scaling.Ref) hold.ResumeOptions {
 	opts := o.options()
-	if o.chosen != nil {
-		opts.Names = append([]string{}, o.chosen[heldAs(ref)]...)
+	if o.chosen == nil {
+		return opts
+	}
+	opts.Names = []string{}
+	for _, h := range o.chosen {
+		// Under "resume --all", a hold on the namespace is lifted whole. Only a dry run finds it still there.
+		liftedWhole := o.released != nil && !o.dryRun.active()
+		if h.Workload == heldAs(ref) || h.Covers(ref) && !liftedWhole {
+			opts.Names = append(opts.Names, h.Name)
+		}
 	}
 	return opts
 }
@@ -191,31 +323,33 @@ func (o *resumeOptions) resume(ctx context.Context, t *target) *countResult {
 		// There was only an entry in the ledger, which is gone now.
 		return &countResult{identity: t.identity()}
 	}
-	r := holdResult(t, result, explainAmbiguity(err))
-	var remaining []string
-	for _, other := range result.Others {
-		remaining = append(remaining, other.String())
+	leftOut := result.Hold != nil && result.Hold.WholeNamespace() && o.released == nil
+	o.allowForNamespace(t.Ref(), &result)
+	r := holdResult(t.identity(), result, explainAmbiguity(err))
+	if leftOut {
+		o.say(o.format, "%s is left out of the hold %s on its namespace%s", t, result.Hold.Name, o.dryRun.suffix())
 	}
 	switch {
 	case err != nil:
-	case result.Hold == nil && len(remaining) > 0 && !o.selection.isBulk():
-		r.From = nil
-		r.err = fmt.Errorf("%s: nothing was lifted; to lift one of its holds, pass --name: %s", t.Workload, strings.Join(remaining, ", "))
-	case len(remaining) > 0:
-		if result.Hold != nil {
-			o.say(o.format, "%s: lifted %s%s", t, result.Hold, o.dryRun.suffix())
-		}
-		o.say(o.format, "%s stays held: %s", t, strings.Join(remaining, ", "))
+	case result.Hold == nil && len(result.Others) > 0 && !o.selection.isBulk():
+		r.From, r.err = nil, nothingLifted(t.Workload.String(), result)
+	case len(result.Others) > 0 && leftOut:
+		o.sayWhatRemains(t.String(), hold.Result{Others: result.Others})
+	case len(result.Others) > 0:
+		o.sayWhatRemains(t.String(), result)
 	case result.Hold == nil && *r.From == *r.To:
 		o.say(o.format, "%s is not held, and stays at %d", t, *r.To)
 	case result.Hold == nil:
 		o.say(o.format, "%s resumed at %d%s, from a hold that was deleted earlier", t, *r.To, r.formerCount())
+	case result.Change == nil && leftOut:
 	case result.Change == nil:
 		o.say(o.format, "%s does not exist, and its hold is deleted%s", t, o.dryRun.suffix())
 	case result.Unset:
 		// With no count there is nothing to wait for.
 		r.To = nil
 		o.say(o.format, "%s resumed with its count unset, as it was%s", t, o.dryRun.suffix())
+	case result.Hold.Bounded() && *r.From == *r.To:
+		o.say(o.format, "%s is no longer held, and stays at %d%s", t, *r.To, o.dryRun.suffix())
 	default:
 		o.say(o.format, "%s resumed at %d%s%s%s", t, *r.To, r.formerCount(), askedFor(result), o.dryRun.suffix())
 		o.warnIfAutoscaled(ctx, t, *r.To)

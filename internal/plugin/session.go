@@ -7,8 +7,10 @@ import (
 	"strings"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/cli-runtime/pkg/genericclioptions"
 	"k8s.io/client-go/discovery"
+	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 
@@ -33,7 +35,11 @@ type session struct {
 	scaler         *scaling.Client
 	ownership      *ownership.Client
 	holds          *hold.Client
+	kube           kubernetes.Interface
 	autoscalers    *autoscalerIndex
+	// cronJobs collects those that a selection names, for hold and resume. If it is nil, they are like any other
+	// kind that cannot be scaled.
+	cronJobs sets.Set[scaling.Ref]
 	// protectionsIn has an entry for each namespace that was asked about. It is nil if that was refused.
 	protectionsIn map[string]*hold.Protections
 }
@@ -70,7 +76,13 @@ func (s *session) connect() error {
 	if s.ownership, err = ownership.NewForConfig(config); err != nil {
 		return err
 	}
-	if s.holds, err = hold.NewForConfig(config); err != nil {
+	if s.kube, err = kubernetes.NewForConfig(config); err != nil {
+		return err
+	}
+	// Package hold has limits of its own, because it sends many requests for each workload.
+	unlimited := rest.CopyConfig(config)
+	unlimited.QPS, unlimited.Burst = 0, 0
+	if s.holds, err = hold.NewForConfig(unlimited); err != nil {
 		return err
 	}
 	s.protectionsIn = map[string]*hold.Protections{}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"sync"
 	"time"
 
@@ -47,7 +48,7 @@ func (c *console) showProgress(t *target, s scaling.Status) {
 }
 
 // waitForAll waits for the workloads side by side, so that one timeout covers them all.
-func (o *countOptions) waitForAll(ctx context.Context, targets []*target, results []*countResult) {
+func (o *countOptions) waitForAll(ctx context.Context, targets []*target, results []*countResult) (err error) {
 	ctx, cancel := o.waiting.limit(ctx)
 	defer cancel()
 	var waits sync.WaitGroup
@@ -56,7 +57,11 @@ func (o *countOptions) waitForAll(ctx context.Context, targets []*target, result
 			waits.Go(func() { o.waitFor(ctx, targets[i], r) })
 		}
 	}
+	if o.alsoWait != nil {
+		err = o.alsoWait(ctx)
+	}
 	waits.Wait()
+	return err
 }
 
 // waitFor waits for the goals of --for, and fails if the workload does not show whether they are met.
@@ -75,6 +80,11 @@ func (o *countOptions) waitFor(ctx context.Context, t *target, r *countResult) {
 	var last scaling.Status
 	for {
 		last, r.err = t.Wait(ctx, r.change, opts)
+		// A stock server often does not record the autoscaler as the writer.
+		if moved, ok := errors.AsType[*scaling.SupersededError](r.err); ok && o.followsAutoscaler && (len(moved.By) == 0 || slices.Contains(moved.By, "kube-controller-manager")) {
+			r.change.To = moved.Actual
+			continue
+		}
 		cannotTell, ok := errors.AsType[*scaling.CannotTellError](r.err)
 		if !ok || o.goal != 0 || cannotTell.Goal&scaling.Counted != 0 {
 			break

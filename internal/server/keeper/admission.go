@@ -105,7 +105,7 @@ func KeepsOnScale(ctx context.Context, kind schema.GroupVersionKind, live, next 
 	}
 	a := attempt{request: r, kind: kind, live: live, next: next}
 	if r.holds != nil {
-		entry, err := r.entryOf(ctx, ledger.Workload{Resource: r.resource.GroupResource(), Namespace: metadataOf(live).GetNamespace(), Name: metadataOf(live).GetName()})
+		entry, err := r.entryOf(ctx, ledger.Workload{Resource: r.resource.GroupResource(), Namespace: metadataOf(live).GetNamespace(), Name: metadataOf(live).GetName()}, live)
 		if err != nil {
 			return false, err
 		}

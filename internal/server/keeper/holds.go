@@ -46,10 +46,13 @@ func (k *keeper) holdOn(ctx context.Context, attributes admission.Attributes) (*
 		return nil, nil
 	}
 	kind, err := k.kinds.find(ctx, attributes.GetResource())
+	if attributes.GetResource().GroupResource() == ledger.CronJobs {
+		kind = cronJobs
+	}
 	if kind == nil && err == nil {
 		return nil, nil
 	}
-	entry, ledgerErr := k.entryOf(ctx, ledger.Workload{Resource: attributes.GetResource().GroupResource(), Namespace: attributes.GetNamespace(), Name: attributes.GetName()})
+	entry, ledgerErr := k.entryOf(ctx, ledger.Workload{Resource: attributes.GetResource().GroupResource(), Namespace: attributes.GetNamespace(), Name: attributes.GetName()}, attributes.GetObject())
 	switch {
 	case entry == nil && ledgerErr == nil:
 		return nil, nil
@@ -64,8 +67,8 @@ func (k *keeper) holdOn(ctx context.Context, attributes admission.Attributes) (*
 	return held, nil
 }
 
-// entryOf reads the Namespace from etcd while the cache does not have it, as just after a start.
-func (k *keeper) entryOf(ctx context.Context, workload ledger.Workload) (*ledger.Entry, error) {
+// entryOf returns the entry that limits a workload, or nil. obj is the workload or its Scale. It reads the Namespace from etcd while the cache does not have it, as just after a start.
+func (k *keeper) entryOf(ctx context.Context, workload ledger.Workload, obj runtime.Object) (*ledger.Entry, error) {
 	name, _ := workload.Home()
 	var home *corev1.Namespace
 	if k.holds.namespaces.Informer().HasSynced() {
@@ -79,7 +82,7 @@ func (k *keeper) entryOf(ctx context.Context, workload ledger.Workload) (*ledger
 			return nil, err
 		}
 	}
-	return ledger.Of(home, workload.Namespace).Find(workload), nil
+	return ledger.Of(home, workload.Namespace).Covering(workload, metadataOf(obj)), nil
 }
 
 func (h *holds) mayReconcile(ctx context.Context, writer user.Info) bool {
@@ -97,19 +100,19 @@ func (a attempt) keepHeld(found *finding, ownersWereHidden bool, objects admissi
 	case found.from == nil && a.conflict != nil:
 		return a.conflict
 	case found.from == nil:
-		return a.held.count.Set(a.next, a.held.Replicas)
+		return a.held.count.Set(a.next, a.held.Limit.Min)
 	case ownersWereHidden || slices.ContainsFunc(found.Owners, func(o replicacount.Owner) bool { return o.Scaler }):
 		return a.keep(found, objects)
 	}
 	return a.restoreCount(found, objects)
 }
 
-// noteAsk mutates next to say what the write has asked for, and to have the reconciler's record whatever the write says.
+// noteAsk mutates next to say what the write has asked for, and to have the reconciler's annotations whatever the write says.
 func (a attempt) noteAsk(found *finding) error {
 	live := metadataOf(a.live)
 	ask := ledger.ParseAsk(live.GetAnnotations()[ledger.AskAnnotation])
 	kept := found != nil && found.Reason == replicacount.Held
-	if kept || a.isApply() {
+	if a.held.Limit.Exact && (kept || a.isApply()) {
 		omitted, err := a.body.omits(a.held.field.Path)
 		switch {
 		case err != nil:
@@ -123,7 +126,11 @@ func (a attempt) noteAsk(found *finding) error {
 			ask = ledger.Ask{}
 		}
 	}
-	setAnnotations(a.next, map[string]string{ledger.AskAnnotation: ask.String(), ledger.BeforeAnnotation: live.GetAnnotations()[ledger.BeforeAnnotation]})
+	setAnnotations(a.next, map[string]string{
+		ledger.AskAnnotation:    ask.String(),
+		ledger.BeforeAnnotation: live.GetAnnotations()[ledger.BeforeAnnotation],
+		ledger.HeldAnnotation:   live.GetAnnotations()[ledger.HeldAnnotation],
+	})
 	return nil
 }
 
@@ -147,7 +154,7 @@ func setAnnotations(obj runtime.Object, values map[string]string) {
 	}
 }
 
-// lastPlugin runs after all other admission, which may have changed a count too. It also sees the writes that are no
+// lastPlugin runs after all other admission, which may have changed a count too, and so it is where bounds apply. It also sees the writes that are no
 // update of a main resource.
 type lastPlugin struct{ *keeper }
 
@@ -163,6 +170,9 @@ func (lastPlugin) Handles(operation admission.Operation) bool {
 
 // Admit implements admission.MutationInterface.
 func (p lastPlugin) Admit(ctx context.Context, attributes admission.Attributes, objects admission.ObjectInterfaces) error {
+	if attributes.GetSubresource() == scalefieldmanager.Subresource {
+		return p.admitScale(ctx, attributes)
+	}
 	if attributes.GetSubresource() != "" {
 		return nil
 	}
@@ -189,41 +199,67 @@ func (p lastPlugin) Admit(ctx context.Context, attributes admission.Attributes, 
 			return nil
 		}
 	}
-	if ptr.Equal(to, &held.Replicas) {
-		return nil
-	}
-	if err := held.count.Set(next, ptr.Deref(from, held.Replicas)); err != nil {
-		return err
-	}
-	objects.GetObjectDefaulter().Default(next)
-	if attributes.GetOperation() == admission.Create {
-		setAnnotations(next, map[string]string{ledger.AskAnnotation: ledger.Ask{Created: true, Replicas: to, Omitted: to == nil}.String()})
+	admitted, annotations := held.Limit.Admit(from, to), map[string]string{ledger.HeldAnnotation: held.Message()}
+	if !ptr.Equal(admitted, to) {
+		if err := held.count.Set(next, *admitted); err != nil {
+			return err
+		}
+		objects.GetObjectDefaulter().Default(next)
 		warning.AddWarning(ctx, "", heldWarning(attributes.GetKind().GroupKind(), held.Entry))
+		if held.Limit.Exact {
+			annotations[ledger.AskAnnotation] = ledger.Ask{Created: true, Replicas: to, Omitted: to == nil}.String()
+		}
+	}
+	if attributes.GetOperation() == admission.Create {
+		setAnnotations(next, annotations)
 	}
 	return nil
 }
 
-// Validate implements admission.ValidationInterface. It refuses to scale a held workload.
+// admitScale gives a write to /scale the nearest count within bounds.
+func (p lastPlugin) admitScale(ctx context.Context, attributes admission.Attributes) error {
+	entry, admitted, err := p.judgeScale(ctx, attributes)
+	if entry != nil && !entry.Limit.Exact {
+		*replicasOf(attributes.GetObject()) = admitted
+		warning.AddWarning(ctx, "", entry.Workload.String()+": "+entry.Message())
+	}
+	return err
+}
+
+// Validate implements admission.ValidationInterface. It refuses to scale a workload that is held at a count.
 func (p lastPlugin) Validate(ctx context.Context, attributes admission.Attributes, _ admission.ObjectInterfaces) error {
 	if attributes.GetSubresource() != scalefieldmanager.Subresource {
 		return nil
 	}
-	workload := ledger.Workload{Resource: attributes.GetResource().GroupResource(), Namespace: attributes.GetNamespace(), Name: attributes.GetName()}
-	entry, err := p.entryOf(ctx, workload)
-	if err != nil {
-		return apierrors.NewServiceUnavailable(fmt.Sprintf("cannot tell whether the replica count of %s is held: %v", workload, err))
+	entry, _, err := p.judgeScale(ctx, attributes)
+	if entry != nil {
+		return admission.NewForbidden(attributes, errors.New(entry.Message()))
 	}
-	to := replicasOf(attributes.GetObject())
-	if entry == nil || to == entry.Replicas || to == replicasOf(attributes.GetOldObject()) {
-		return nil
-	}
-	return admission.NewForbidden(attributes, errors.New(entry.Message()))
+	return err
 }
 
-// replicasOf reads the Scale of a built-in kind, or that of a custom resource.
-func replicasOf(scale runtime.Object) int32 {
-	if internal, ok := scale.(*autoscaling.Scale); ok {
-		return internal.Spec.Replicas
+// judgeScale returns the entry that a write to /scale goes against, or nil, and the count that it would allow.
+func (p lastPlugin) judgeScale(ctx context.Context, attributes admission.Attributes) (_ *ledger.Entry, admitted int32, _ error) {
+	workload := ledger.Workload{Resource: attributes.GetResource().GroupResource(), Namespace: attributes.GetNamespace(), Name: attributes.GetName()}
+	entry, err := p.entryOf(ctx, workload, attributes.GetObject())
+	if err != nil {
+		return nil, 0, apierrors.NewServiceUnavailable(fmt.Sprintf("cannot tell whether the replica count of %s is held: %v", workload, err))
 	}
-	return scale.(*autoscalingv1.Scale).Spec.Replicas
+	if entry == nil {
+		return nil, 0, nil
+	}
+	// A negative count is for validation to refuse.
+	from, to := replicasOf(attributes.GetOldObject()), replicasOf(attributes.GetObject())
+	if admitted = *entry.Limit.Admit(from, to); *to == *from || *to == admitted || *to < 0 {
+		return nil, 0, nil
+	}
+	return entry, admitted, nil
+}
+
+// replicasOf finds the count in the Scale of a built-in kind, or in that of a custom resource.
+func replicasOf(scale runtime.Object) *int32 {
+	if internal, ok := scale.(*autoscaling.Scale); ok {
+		return &internal.Spec.Replicas
+	}
+	return &scale.(*autoscalingv1.Scale).Spec.Replicas
 }

@@ -57,6 +57,9 @@ func (a attempt) judge(ctx context.Context) (*finding, error) {
 
 func (a attempt) decide(ctx context.Context) (*finding, error) {
 	kind, err := a.kinds.find(ctx, a.resource)
+	if a.held != nil && a.held.scalable != nil {
+		kind = a.held.scalable
+	}
 	if kind == nil {
 		return nil, err
 	}
@@ -69,8 +72,8 @@ func (a attempt) decide(ctx context.Context) (*finding, error) {
 
 	write := a.describe(kind.field)
 	write.From, write.To = from, to
-	if a.held != nil {
-		write.Held = &a.held.Replicas
+	if a.held != nil && a.held.Limit.Exact {
+		write.Held = &a.held.Limit.Min
 	}
 	if a.subresource == "" {
 		if write.Omitted, err = a.body.omits(kind.field.Path); err != nil {

@@ -44,7 +44,7 @@ func (r *request) warning(f *finding) string {
 }
 
 func heldWarning(kind schema.GroupKind, entry ledger.Entry) string {
-	return strings.ToLower(kind.String()) + "/" + entry.Workload.Name + ": " + entry.Message()
+	return strings.TrimSuffix(strings.ToLower(kind.String())+"/"+entry.Workload.Name, "/") + ": " + entry.Message()
 }
 
 // offerScale returns the end of a warning, with a command that needs nothing installed and no context but the

@@ -54,7 +54,7 @@ func NewForConfig(config *rest.Config) (*Client, error) {
 	config.WarningHandler, config.WarningHandlerWithContext = nil, rest.NoWarnings{}
 	if config.QPS == 0 {
 		// A hold takes some twenty requests, and client-go would allow five a second.
-		config.QPS, config.Burst = 100, 300
+		config.QPS, config.Burst = 300, 600
 	}
 	httpClient, err := rest.HTTPClientFor(config)
 	if err != nil {

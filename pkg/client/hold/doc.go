@@ -4,7 +4,8 @@
 //	 what people want       which counts follow      what is in force
 //
 // [Client.Hold] pins the count of any scalable kind. A write to the workload still succeeds and changes
-// everything else, and a write of another count to /scale is refused. Holds stack, and the lowest count wins.
+// everything else, and a write of another count to /scale is refused. It can bound the count instead, and can end at a
+// time. [Client.HoldRef] holds a CronJob or a whole namespace. Holds stack, and the lowest count wins.
 // [Client.Resume] lifts a hold. After the last, the workload gets what the deploys in between asked for, or the
 // count that it had.
 //

@@ -45,16 +45,17 @@ func (e *AmbiguousError) Error() string {
 
 // The reasons of a hold's conditions.
 const (
-	reasonHeld             = "Held"
-	reasonWorkloadMissing  = "WorkloadMissing"
-	reasonPending          = "Pending"
-	reasonNotScalable      = "NotScalable"
-	reasonWrongScope       = "WrongScope"
-	reasonCountRefused     = "CountRefused"
-	reasonVolumeClaims     = "WouldDeleteVolumeClaims"
-	reasonTooManyHolds     = "TooManyHolds"
-	reasonPolicyIsMissing  = "PolicyMissing"
-	repairHint             = `; have an administrator run "kubectl replicas install" again`
+	reasonHeld            = "Held"
+	reasonWorkloadMissing = "WorkloadMissing"
+	reasonPending         = "Pending"
+	reasonNotScalable     = "NotScalable"
+	reasonWrongScope      = "WrongScope"
+	reasonCountRefused    = "CountRefused"
+	reasonVolumeClaims    = "WouldDeleteVolumeClaims"
+	reasonContradiction   = "BoundsContradict"
+	reasonTooManyHolds    = "TooManyHolds"
+	reasonPolicyIsMissing = "PolicyMissing"
+	repairHint            = `; have an administrator run "kubectl replicas install" again`
 )
 
 // CannotActError says why a hold cannot act until somebody changes something. It is the hold's condition Stalled.

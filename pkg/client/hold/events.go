@@ -29,7 +29,7 @@ func (c *Client) recordLifting(ctx context.Context, h *replicaHold, user string)
 		ObjectMeta:     metav1.ObjectMeta{Name: "replicahold-lifted-" + string(h.UID)},
 		InvolvedObject: corev1.ObjectReference{APIVersion: h.APIVersion, Kind: holdKind, Namespace: h.Namespace, Name: h.Name, UID: h.UID},
 		Type:           corev1.EventTypeNormal, Reason: "HoldLifted",
-		Message: fmt.Sprintf("%s lifted the hold on %s: %s", user, h.workload(), h.describe()),
+		Message: fmt.Sprintf("%s lifted the hold on %s: %s", user, h.scope(), h.describe()),
 		Source:  corev1.EventSource{Component: ledger.Reconciler}, FirstTimestamp: now, LastTimestamp: now, Count: 1,
 	}, metav1.CreateOptions{})
 	if apierrors.IsAlreadyExists(err) || apierrors.HasStatusCause(err, corev1.NamespaceTerminatingCause) {

@@ -95,6 +95,7 @@ func (c *Client) checkGuards(ctx context.Context) error {
 
 	// The guard of an earlier release allows only one name, and that release's resource has no status.
 	h := newHold(ledger.Workload{Resource: schema.GroupResource{Group: "apps", Resource: "deployments"}, Namespace: metav1.NamespaceDefault, Name: probe}, probe)
+	h.Spec.Replicas = new(int32(0))
 	stored, err := c.write(ctx, h, scaling.DryRunServer)
 	switch {
 	case apierrors.IsNotFound(err), apierrors.IsInvalid(err), err == nil && stored.Spec.HeldBy == "":
@@ -126,7 +127,13 @@ func (c *Client) heldWorkloads(ctx context.Context) ([]ledger.Workload, []*repli
 	if err != nil {
 		return nil, nil, err
 	}
-	workloads := sets.KeySet(entriesOf(homes...))
+	workloads := sets.New[ledger.Workload]()
+	for w, entry := range entriesOf(homes...) {
+		if entry.Free || w.Name == ledger.Every {
+			w = wholeNamespace(w.Namespace)
+		}
+		workloads.Insert(w)
+	}
 	for _, h := range holds {
 		workloads.Insert(h.workload())
 	}
@@ -153,7 +160,7 @@ func (c *Client) permitKinds(ctx context.Context, kinds []*kind) error {
 	for _, k := range newKindSet(customSet, kinds, nil).kinds {
 		groups := []string{k.resource.Group}
 		rules = append(rules,
-			rbacv1.PolicyRule{APIGroups: groups, Resources: []string{k.resource.Resource}, Verbs: []string{"get", "patch"}},
+			rbacv1.PolicyRule{APIGroups: groups, Resources: []string{k.resource.Resource}, Verbs: []string{"get", "list", "patch"}},
 			rbacv1.PolicyRule{APIGroups: groups, Resources: []string{k.resource.Resource + "/scale"}, Verbs: []string{"patch"}})
 	}
 	patch := fmt.Appendf(nil, `{"rules":%s}`, toJSON(rules))

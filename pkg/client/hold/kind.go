@@ -3,6 +3,8 @@ package hold
 import (
 	"context"
 	"fmt"
+	"maps"
+	"math"
 	"slices"
 	"strconv"
 	"strings"
@@ -14,6 +16,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/tools/pager"
 
+	"github.com/truescale/truescale/pkg/client/hold/ledger"
 	"github.com/truescale/truescale/pkg/client/replicacount"
 )
 
@@ -24,6 +27,8 @@ type kind struct {
 	field         replicacount.Field
 	name          string
 	clusterScoped bool
+	// minimum is the lowest count that the schema allows.
+	minimum int32
 	// layouts has an entry for each API version.
 	layouts map[string]layout
 }
@@ -33,11 +38,21 @@ type layout struct {
 	path, unit []string
 	// byDefault is the count of an object that states none, or nil.
 	byDefault *int32
+	// suspends is true if the field is a CronJob's suspend, and no number.
+	suspends bool
 }
 
 var builtInKinds = []*kind{
-	builtIn("apps", "Deployment"), builtIn("apps", "ReplicaSet"), builtIn("apps", "StatefulSet"), builtIn("", "ReplicationController"),
+	builtIn("apps", "Deployment"), builtIn("apps", "ReplicaSet"), builtIn("apps", "StatefulSet"), builtIn("", "ReplicationController"), cronJobs,
 }
+
+var (
+	suspend  = []string{"spec", "suspend"}
+	cronJobs = &kind{
+		resource: ledger.CronJobs.WithVersion("v1"), name: "CronJob", field: replicacount.Field{Path: suspend, Unit: suspend},
+		layouts: map[string]layout{"v1": {path: suspend, unit: suspend, byDefault: new(int32(1)), suspends: true}},
+	}
+)
 
 func builtIn(group, name string) *kind {
 	field := replicacount.BuiltIn()
@@ -80,6 +95,9 @@ func kindDefinedBy(object *unstructured.Unstructured) (*kind, error) {
 		if n, err := strconv.ParseInt(string(count.Default), 10, 32); err == nil {
 			l.byDefault = new(int32(n))
 		}
+		if n, err := strconv.ParseFloat(string(count.Minimum), 64); err == nil && version.Name == k.resource.Version {
+			k.minimum = int32(math.Ceil(min(n, math.MaxInt32)))
+		}
 		k.layouts[version.Name] = l
 	}
 	return k, nil
@@ -96,6 +114,8 @@ type kindSource interface {
 type fetchedKinds struct {
 	client *Client
 	found  map[schema.GroupResource]*kind
+	// listed is true once found has every kind.
+	listed bool
 }
 
 func (f *fetchedKinds) find(ctx context.Context, resource schema.GroupResource) (*kind, error) {
@@ -117,6 +137,9 @@ func (f *fetchedKinds) find(ctx context.Context, resource schema.GroupResource) 
 }
 
 func (f *fetchedKinds) all(ctx context.Context) (kinds []*kind, err error) {
+	if f.listed {
+		return slices.DeleteFunc(slices.Collect(maps.Values(f.found)), func(k *kind) bool { return k == nil }), nil
+	}
 	pages := pager.New(func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
 		return f.client.dynamic.Resource(replicacount.Definitions).List(ctx, options)
 	})
@@ -125,12 +148,13 @@ func (f *fetchedKinds) all(ctx context.Context) (kinds []*kind, err error) {
 	err = pages.EachListItem(ctx, metav1.ListOptions{}, func(object runtime.Object) error {
 		k, err := kindDefinedBy(object.(*unstructured.Unstructured))
 		if k != nil {
-			kinds = append(kinds, k)
+			kinds, f.found[k.resource.GroupResource()] = append(kinds, k), k
 		}
 		return err
 	})
 	if err != nil {
 		return nil, fmt.Errorf("listing the custom resources: %w", err)
 	}
+	f.listed = true
 	return kinds, nil
 }

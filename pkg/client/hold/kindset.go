@@ -65,6 +65,11 @@ func newKindSet(name string, kinds []*kind, held *ledger.Ledger) *kindSet {
 // Cluster reports whether the policies are for cluster-scoped workloads.
 func (s *kindSet) Cluster() bool { return s.held != nil }
 
+// Scalable returns the set without CronJobs. Only its rules are of use.
+func (s *kindSet) Scalable() *kindSet {
+	return newKindSet(s.Name, slices.DeleteFunc(slices.Clone(s.kinds), func(k *kind) bool { return k == cronJobs }), s.held)
+}
+
 // Rules lists the kinds by name. With a wildcard, any custom resource would get 503 until its schema is loaded.
 func (s *kindSet) Rules(subresource string, operations ...string) string {
 	var rules []admissionv1.NamedRuleWithOperations
@@ -141,7 +146,12 @@ func (s *kindSet) MayChangeCount() string {
 
 // Count is the count of an object, or null.
 func (s *kindSet) Count(object string) string {
-	return s.each(func(l layout) string { return valueAt(object, l.path) })
+	return s.each(func(l layout) string {
+		if l.suspends {
+			return "dyn(" + valueAt(object, l.path) + " == true ? 0 : 1)"
+		}
+		return valueAt(object, l.path)
+	})
 }
 
 // Default is the count of an object that states none, or null.
@@ -166,7 +176,9 @@ func (s *kindSet) FieldPointer() string {
 
 // Owns is true of a managedFields entry that owns the count.
 func (s *kindSet) Owns(entry string) string {
-	return s.each(func(l layout) string { return valueAt(entry, append([]string{"fieldsV1"}, fieldKeys(l.unit)...)) + " != null" })
+	return s.each(func(l layout) string {
+		return valueAt(entry, append([]string{"fieldsV1"}, fieldKeys(l.unit)...)) + " != null"
+	})
 }
 
 // OwnsNoOtherSpec is true of a managedFields entry that owns nothing of the spec but the count and the way to it.
@@ -185,6 +197,10 @@ func (s *kindSet) OwnsNoOtherSpec(entry string) string {
 func (s *kindSet) SetCount(value string) string {
 	return s.each(func(l layout) string {
 		var patches string
+		value := value
+		if l.suspends {
+			value += " == 0"
+		}
 		for n := 1; n < len(l.path); n++ {
 			patches += fmt.Sprintf("(%s != null ? [] : [JSONPatch{op: 'add', path: %s, value: dyn({})}]) + ", valueAt("object", l.path[:n]), pointer(l.path[:n]))
 		}

@@ -137,6 +137,9 @@ func (l *leader) holdChanged(ctx context.Context, old, h *replicaHold) {
 			}
 		})
 	}
+	if h != nil && h.Spec.Until != nil {
+		l.queue.AddAfter(h.workload(), time.Until(h.Spec.Until.Time))
+	}
 	switch {
 	case h == nil:
 	case h.Status.ObservedGeneration != h.Generation:
@@ -159,13 +162,20 @@ func (l *leader) namespaceChanged(old, home *corev1.Namespace) {
 		before = entriesOf(*old)
 	}
 	for w, entry := range entries {
+		if entry.Free || w.Name == ledger.Every {
+			w = wholeNamespace(w.Namespace)
+		}
 		unlabelled := w.Namespace != "" && home.Labels[ledger.Label] != "true"
-		if unlabelled || entry != before[w] && !slices.ContainsFunc(l.holdsOn(w), func(h *replicaHold) bool { return h.id() == entry.Hold }) {
+		if unlabelled || entry != before[entry.Workload] && !slices.ContainsFunc(l.holdsOn(w), func(h *replicaHold) bool { return h.id() == entry.Hold }) {
 			l.queue.Add(w)
 		}
 	}
 	for w := range before {
-		if _, stays := entries[w]; !stays && len(l.holdsOn(w)) > 0 {
+		_, stays := entries[w]
+		if w.Name == ledger.Every {
+			w = wholeNamespace(w.Namespace)
+		}
+		if !stays && len(l.holdsOn(w)) > 0 {
 			l.queue.Add(w)
 		}
 	}
@@ -193,7 +203,7 @@ func (l *leader) definitionChanged(old, current *definition) {
 	l.queue.Add(policies)
 	for _, object := range l.holds.GetStore().List() {
 		h := object.(*replicaHold)
-		if w := h.workload(); after != nil && w.Resource == after.resource.GroupResource() && !h.ready() || before != nil && w.Resource == before.resource.GroupResource() {
+		if w := h.workload(); after != nil && w.Resource == after.resource.GroupResource() && !h.ready() || isWholeNamespace(w) || before != nil && w.Resource == before.resource.GroupResource() {
 			l.queue.Add(w)
 		}
 	}
@@ -207,7 +217,11 @@ func (l *leader) work(ctx context.Context) bool {
 	defer l.queue.Done(w)
 
 	// A workload whose webhook hangs must not take a worker for long.
-	limited, cancel := context.WithTimeout(ctx, 30*time.Second)
+	limit := 30 * time.Second
+	if isWholeNamespace(w) {
+		limit = resync
+	}
+	limited, cancel := context.WithTimeout(ctx, limit)
 	defer cancel()
 	var err error
 	if w == policies {
@@ -215,6 +229,13 @@ func (l *leader) work(ctx context.Context) bool {
 		l.queue.AddAfter(policies, resync)
 	} else {
 		err = l.reconciler.reconcile(limited, w)
+	}
+
+	// The queue remembers only the earliest of the times that it is given for an item.
+	for _, h := range l.holdsOn(w) {
+		if h.Spec.Until != nil && (err == nil || !h.expired()) {
+			l.queue.AddAfter(w, max(time.Until(h.Spec.Until.Time), time.Second))
+		}
 	}
 
 	_, stalled := errors.AsType[*CannotActError](err)

@@ -3,7 +3,6 @@ package hold
 import (
 	"context"
 	"errors"
-	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -21,7 +20,7 @@ func (c *Client) Get(ctx context.Context, ref scaling.Ref) (*Hold, error) {
 		// The installation of an earlier release cannot select holds by their workload.
 		namespace, _ := w.Home()
 		holds, err = c.stored(ctx, namespace)
-		holds = slices.DeleteFunc(holds, func(h *replicaHold) bool { return h.workload() != w })
+		holds = covering(holds, w)
 	}
 	if len(holds) == 0 {
 		return nil, ignoreNotFound(err)

@@ -3,6 +3,7 @@ package hold
 import (
 	"strconv"
 	"sync/atomic"
+	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
 	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
@@ -33,6 +34,9 @@ func (m *metrics) register(registerer prometheus.Registerer) {
 			ConstLabels: prometheus.Labels{"ready": strconv.FormatBool(ready)},
 		}, func() float64 { return m.holdsThatAre(ready) }))
 	}
+	collectors = append(collectors, prometheus.NewGaugeFunc(prometheus.GaugeOpts{
+		Name: "truescale_hold_oldest_age_seconds", Help: "The age of the oldest ReplicaHold that has no end. It is 0 on a controller that does not lead.",
+	}, m.oldestAge))
 	for _, collector := range collectors {
 		if err := registerer.Register(collector); err != nil {
 			utilruntime.HandleError(err)
@@ -55,4 +59,15 @@ func (m *metrics) holdsThatAre(ready bool) (n float64) {
 		}
 	}
 	return n
+}
+
+func (m *metrics) oldestAge() (seconds float64) {
+	if store := m.holds.Load(); store != nil {
+		for _, object := range (*store).List() {
+			if h := object.(*replicaHold); h.Spec.Until == nil {
+				seconds = max(seconds, time.Since(h.CreationTimestamp.Time).Seconds())
+			}
+		}
+	}
+	return seconds
 }

@@ -3,6 +3,7 @@ package hold
 import (
 	"context"
 	"fmt"
+	"math"
 	"slices"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -13,6 +14,8 @@ import (
 
 	"github.com/truescale/truescale/pkg/client/hold/ledger"
 )
+
+const guardPolicy = "truescale-hold-guard"
 
 // probe is the field manager of the dry runs that show what admission does, and the value that they try to write.
 const probe = "truescale-probe"
@@ -30,18 +33,25 @@ func keepsCount(ctx context.Context, client dynamic.ResourceInterface, name stri
 	return undoes(ctx, client, name, ledger.BeforeAnnotation)
 }
 
-// refusesScale reports whether a write of another count than the held one to /scale is refused.
-func refusesScale(ctx context.Context, client dynamic.ResourceInterface, name string, held int32) (bool, error) {
-	other := held + 1
-	if held > 1 {
-		other = held - 1
+// limitsScale reports whether a write to /scale of a count beyond the limit is refused, or gets another count.
+func limitsScale(ctx context.Context, w *workload, limit ledger.Limit) (bool, error) {
+	beyond := limit.Min - 1
+	if limit.Min <= 1 && limit.Max < math.MaxInt32 {
+		beyond = limit.Max + 1
 	}
-	patch := fmt.Appendf(nil, `{"spec":{"replicas":%d}}`, other)
-	_, err := client.Patch(ctx, name, types.MergePatchType, patch, metav1.PatchOptions{FieldManager: probe, DryRun: []string{metav1.DryRunAll}}, "scale")
-	if isRefusal(err) {
+	if beyond < 0 || w.Resource == ledger.CronJobs || w.has(beyond) {
 		return true, nil
 	}
-	return false, err
+	patch := fmt.Appendf(nil, `{"spec":{"replicas":%d}}`, beyond)
+	scale, err := w.client.Patch(ctx, w.Name, types.MergePatchType, patch, metav1.PatchOptions{FieldManager: probe, DryRun: []string{metav1.DryRunAll}}, "scale")
+	if err != nil {
+		if isRefusal(err) {
+			return true, nil
+		}
+		return false, err
+	}
+	stored, _, _ := unstructured.NestedInt64(scale.Object, "spec", "replicas")
+	return stored != int64(beyond), nil
 }
 
 // heldPolicy returns the name of the policies and bindings that enforce a hold on a stock server.
@@ -74,7 +84,7 @@ func (c *Client) requirePolicy(ctx context.Context, name string, w *ledger.Workl
 				return cannotAct(reasonPolicyIsMissing, "the %s %s is missing"+repairHint, object.GetKind(), name)
 			case err != nil:
 				return err
-			case w != nil && isPolicy(object) && !lists(stored, *w):
+			case w != nil && setOf(*w) == customSet && isPolicy(object) && !lists(stored, *w):
 				return cannotAct(reasonPolicyIsMissing, "the %s %s does not list %s"+repairHint, object.GetKind(), name, w.Resource)
 			}
 		}

@@ -9,7 +9,6 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
-	"github.com/truescale/truescale/pkg/client/hold/ledger"
 	"github.com/truescale/truescale/pkg/client/replicacount"
 	"github.com/truescale/truescale/pkg/client/scaling"
 )
@@ -22,8 +21,6 @@ const AutoscalerWinsLabel = replicacount.AutoscalerWinsLabel
 // safe for concurrent use.
 type Protections struct {
 	survey *survey
-	// holds has those of each workload, by precedence.
-	holds map[ledger.Workload][]*replicaHold
 	// labels has those of each namespace that has [AutoscalerWinsLabel].
 	labels map[string]map[string]string
 	// honoured says for each resource whether the server honours the label.
@@ -37,10 +34,7 @@ func (c *Client) Protections(ctx context.Context, namespace string) (*Protection
 	if err != nil {
 		return nil, err
 	}
-	p := &Protections{survey: s, holds: map[ledger.Workload][]*replicaHold{}, honoured: map[schema.GroupResource]LabelState{}}
-	for _, h := range slices.SortedFunc(slices.Values(s.holds), byPrecedence) {
-		p.holds[h.workload()] = append(p.holds[h.workload()], h)
-	}
+	p := &Protections{survey: s, honoured: map[schema.GroupResource]LabelState{}}
 	// Without an installation, a user who may not read the namespace loses nothing but the label's forecast.
 	if p.labels, err = c.namespaceLabels(ctx, namespace); err != nil && (s.installed || !apierrors.IsForbidden(err)) {
 		return nil, fmt.Errorf("reading the labels of namespaces: %w", err)
@@ -48,11 +42,12 @@ func (c *Client) Protections(ctx context.Context, namespace string) (*Protection
 	return p, nil
 }
 
-// Hold returns the hold that decides the count of a workload that exists, or nil if none is in force. failed are its
+// Hold returns the hold that decides the count of a workload, which the caller has read, or nil if none is in force. failed are its
 // holds that come before that one, or all of them.
-func (p *Protections) Hold(ctx context.Context, w *scaling.Workload) (inForce *Hold, failed []Report, err error) {
-	for _, h := range p.holds[workloadOf(w.Ref())] {
-		problem, err := p.survey.problem(ctx, h, w, true)
+func (p *Protections) Hold(ctx context.Context, w *scaling.Workload, current scaling.Ownership) (inForce *Hold, failed []Report, err error) {
+	view := viewOf(w, current)
+	for _, h := range view.applicable(p.survey.on(view.Workload)) {
+		problem, err := p.survey.problem(ctx, h, view.Workload, view)
 		if err != nil {
 			return nil, nil, err
 		}

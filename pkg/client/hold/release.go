@@ -11,31 +11,40 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/utils/ptr"
 
+	"github.com/truescale/truescale/pkg/client/hold/ledger"
 	"github.com/truescale/truescale/pkg/client/replicacount"
 )
 
 // release restores a workload that has no hold left, and only then takes it out of the ledger. So no other writer
-// gets between the held count and the restored one. lifted are the holds that it had, if they are known.
-func (p *pass) release(ctx context.Context, lifted []*replicaHold) error {
+// gets between the held count and the restored one.
+func (p *pass) release(ctx context.Context) error {
 	w := p.workload
+	var err error
 	switch {
-	case w == nil:
-	case p.entry != nil || w.leftAsHeld() || len(lifted) > 0:
-		if err := p.restore(ctx, lifted); err != nil {
-			return err
-		}
+	case w == nil || w.hasOnlyCopies() && p.entry == nil:
+	case p.entry != nil || w.leftAsHeld():
+		err = p.restore(ctx, nil)
 	case w.annotated():
-		if err := w.annotate(ctx, nil, withoutOwnEntries(w.object.GetManagedFields())); err != nil {
-			return err
-		}
+		err = w.annotate(ctx, nil, nil, withoutOwnEntries(w.object.GetManagedFields()))
 	}
-	if p.entry == nil {
-		if p.name.Namespace == "" {
-			return p.publishClusterHolds(ctx)
-		}
-		return nil
+	if isRefusal(err) && p.own == nil && p.entry != nil {
+		// It stays held by itself, so that the rest of its resource need not.
+		return errors.Join(err, p.setEntry(ctx, p.entry))
 	}
-	if err := p.setEntry(ctx, nil); err != nil || w == nil {
+	if err != nil {
+		return err
+	}
+
+	// A workload that was left out stays exempt for as long as its resource has an entry.
+	var own *ledger.Entry
+	if p.excepted || p.own != nil && p.own.Free && p.ofResource() != nil {
+		own = &ledger.Entry{Workload: p.name, Free: true}
+	}
+	if p.own == nil && p.name.Namespace == "" {
+		return p.publishClusterHolds(ctx)
+	}
+	wasHeld := p.entry != nil
+	if err := p.setEntry(ctx, own); err != nil || w == nil || !wasHeld || p.entry != nil {
 		return err
 	}
 	return retry(ctx, patience, p.finishRelease)
@@ -44,12 +53,12 @@ func (p *pass) release(ctx context.Context, lifted []*replicaHold) error {
 // finishRelease waits until the server has seen the ledger, and carries out a deploy that came until then.
 func (p *pass) finishRelease(ctx context.Context) error {
 	held, err := keepsCount(ctx, p.workload.client, p.name.Name)
-	if err != nil {
+	if err != nil && !isRefusal(err) {
 		return ignoreNotFound(err)
 	}
 	latest, err := p.look(ctx, p.name)
 	switch {
-	case latest == nil || latest.workload == nil || latest.entry != nil || len(latest.holds) > 0:
+	case latest == nil || latest.workload == nil || latest.workload.hasOnlyCopies() || latest.entry != nil || len(latest.holds) > 0:
 		return err
 	case held:
 		return notYet("its hold is deleted, but the server still enforces it")
@@ -58,9 +67,10 @@ func (p *pass) finishRelease(ctx context.Context) error {
 }
 
 // restore gives the workload the count that it is to have after its holds, and the scalers their claims.
-func (p *pass) restore(ctx context.Context, lifted []*replicaHold) error {
+// bounds is the entry that stays in force, or nil.
+func (p *pass) restore(ctx context.Context, bounds *ledger.Entry) error {
 	w := p.workload
-	r, err := w.before(lifted)
+	r, err := w.before(covering(p.lifted, p.name))
 	if err != nil {
 		return err
 	}
@@ -68,6 +78,9 @@ func (p *pass) restore(ctx context.Context, lifted []*replicaHold) error {
 	replicas, err := p.countAfter(ctx, w, r)
 	if err != nil {
 		return err
+	}
+	if bounds != nil {
+		replicas, r.Replicas = bounds.Limit.Nearest(replicas), bounds.Limit.Nearest(r.Replicas)
 	}
 	// Admission kept the count before validation saw what the deploy asked for.
 	if err = w.setCount(ctx, replicas, r); isRefusal(err) && !ptr.Equal(replicas, r.Replicas) {
@@ -83,7 +96,7 @@ func (p *pass) restore(ctx context.Context, lifted []*replicaHold) error {
 		if err != nil {
 			return err
 		}
-		if err := w.annotate(ctx, nil, entries); err != nil {
+		if err := w.annotate(ctx, nil, bounds, entries); err != nil {
 			return err
 		}
 	}

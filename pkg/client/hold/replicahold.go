@@ -5,7 +5,6 @@ import (
 	"context"
 	"crypto/sha256"
 	"fmt"
-	"slices"
 	"strings"
 	"time"
 
@@ -16,6 +15,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/client-go/dynamic"
+	"k8s.io/utils/ptr"
 
 	"github.com/truescale/truescale/pkg/client/hold/ledger"
 	"github.com/truescale/truescale/pkg/client/scaling"
@@ -34,9 +34,14 @@ const (
 type Hold struct {
 	// Namespace and Name are those of the ReplicaHold. The hold on a cluster-scoped workload is in kube-system.
 	Namespace, Name string
-	// Workload names what is held. It has no API version, because the hold applies to all.
+	// Workload names what is held. It has no API version, because the hold applies to all. For a hold on a whole
+	// namespace, it has no resource and the name "*".
 	Workload scaling.Ref
-	Replicas int32
+	// Replicas is the held count. If the hold has bounds instead, it is 0.
+	Replicas                 int32
+	MinReplicas, MaxReplicas *int32
+	// Until is the moment at which the hold ends, or the zero time.
+	Until time.Time
 	// PreviousReplicas is the count before the workload was held. It is nil if that was unset, or is not known.
 	PreviousReplicas *int32
 	Reason           string
@@ -45,11 +50,47 @@ type Hold struct {
 	Created time.Time
 	// Bulk is that of the [Options].
 	Bulk bool
+
+	// The other fields are for a hold on a whole namespace. Resources are those that it covers, as RESOURCE.GROUP.
+	Except    []Exception
+	Resources []string
+	NotHeld   []NotHeld
+}
+
+// NotHeld names a workload, or with no name a whole resource, that a hold on its namespace cannot bring into line.
+type NotHeld struct {
+	Resource string `json:"resource"`
+	Name     string `json:"name,omitempty"`
+	Message  string `json:"message"`
+}
+
+// WholeNamespace reports whether the hold is on every workload of its namespace.
+func (h Hold) WholeNamespace() bool { return isWholeNamespace(workloadOf(h.Workload)) }
+
+// Covers reports whether the hold is on the workload, or on its namespace and does not leave it out.
+func (h Hold) Covers(ref scaling.Ref) bool {
+	w := workloadOf(ref)
+	if !h.WholeNamespace() {
+		return workloadOf(h.Workload) == w
+	}
+	stored := replicaHold{ObjectMeta: metav1.ObjectMeta{Namespace: h.Namespace}, Spec: holdSpec{AllWorkloads: &allWorkloads{Except: h.Except}}, Status: holdStatus{Resources: h.Resources}}
+	return stored.coversResource(w) && !stored.excepts(w)
+}
+
+// Bounded reports whether the hold has bounds, and no exact count.
+func (h Hold) Bounded() bool { return h.MinReplicas != nil || h.MaxReplicas != nil }
+
+// Phrase returns the words that follow "held", such as "at 0" or "at 20 or more".
+func (h Hold) Phrase() string {
+	if h.Bounded() {
+		return ledger.Between(h.MinReplicas, h.MaxReplicas).Phrase()
+	}
+	return ledger.Exactly(h.Replicas).Phrase()
 }
 
 // String says which hold this is, and ends with its reason.
 func (h Hold) String() string {
-	text := fmt.Sprintf("%s at %d by %s", h.Name, h.Replicas, h.HeldBy)
+	text := fmt.Sprintf("%s %s by %s", h.Name, h.Phrase(), h.HeldBy)
 	if h.Reason != "" {
 		text += fmt.Sprintf(" for %q", h.Reason)
 	}
@@ -65,12 +106,17 @@ type replicaHold struct {
 }
 
 type holdSpec struct {
-	Workload           workloadRef `json:"workload"`
-	Replicas           int32       `json:"replicas"`
-	PreviousReplicas   *int32      `json:"previousReplicas,omitempty"`
-	DeleteVolumeClaims bool        `json:"deleteVolumeClaims,omitempty"`
-	Reason             string      `json:"reason,omitempty"`
-	HeldBy             string      `json:"heldBy,omitempty"`
+	Workload           *workloadRef  `json:"workload,omitempty"`
+	AllWorkloads       *allWorkloads `json:"allWorkloads,omitempty"`
+	Replicas           *int32        `json:"replicas,omitempty"`
+	MinReplicas        *int32        `json:"minReplicas,omitempty"`
+	MaxReplicas        *int32        `json:"maxReplicas,omitempty"`
+	Until              *metav1.Time  `json:"until,omitempty"`
+	PreviousReplicas   *int32        `json:"previousReplicas,omitempty"`
+	DeleteVolumeClaims bool          `json:"deleteVolumeClaims,omitempty"`
+	Reason             string        `json:"reason,omitempty"`
+	HeldBy             string        `json:"heldBy,omitempty"`
+	HeldByGroups       []string      `json:"heldByGroups,omitempty"`
 	// These two are ignored. They are here so that an update keeps them.
 	ReplicasPath          string            `json:"replicasPath,omitempty"`
 	ReplicasPathByVersion map[string]string `json:"replicasPathByVersion,omitempty"`
@@ -83,7 +129,14 @@ type workloadRef struct {
 	ClusterScoped bool   `json:"clusterScoped,omitempty"`
 }
 
+type allWorkloads struct {
+	Except []Exception `json:"except,omitempty"`
+}
+
 type holdStatus struct {
+	Scope              string             `json:"scope,omitempty"`
+	Resources          []string           `json:"resources,omitempty"`
+	NotHeld            []NotHeld          `json:"notHeld,omitempty"`
 	ObservedGeneration int64              `json:"observedGeneration,omitempty"`
 	PreviousReplicas   *int32             `json:"previousReplicas,omitempty"`
 	Conditions         []metav1.Condition `json:"conditions,omitempty"`
@@ -101,10 +154,13 @@ func refOf(w ledger.Workload) scaling.Ref {
 func newHold(w ledger.Workload, suffix string) *replicaHold {
 	h := &replicaHold{
 		TypeMeta: metav1.TypeMeta{APIVersion: ledger.Holds.GroupVersion().String(), Kind: holdKind},
-		Spec:     holdSpec{Workload: workloadRef{Group: w.Resource.Group, Resource: w.Resource.Resource, Name: w.Name, ClusterScoped: w.Namespace == ""}},
+		Spec:     holdSpec{Workload: &workloadRef{Group: w.Resource.Group, Resource: w.Resource.Resource, Name: w.Name, ClusterScoped: w.Namespace == ""}},
 	}
 	h.Namespace, _ = w.Home()
 	h.Name = w.Name + "." + w.Resource.String()
+	if isWholeNamespace(w) {
+		h.Name, h.Spec = "all", holdSpec{AllWorkloads: &allWorkloads{}}
+	}
 	if suffix != "" || len(h.Name) > validation.DNS1123SubdomainMaxLength {
 		hash := sha256.Sum256([]byte(h.Name + "\n" + suffix))
 		h.Name = fmt.Sprintf("%s-%x", strings.TrimRight(h.Name[:min(len(h.Name), 200)], ".-"), hash[:5])
@@ -114,6 +170,9 @@ func newHold(w ledger.Workload, suffix string) *replicaHold {
 
 func (h *replicaHold) workload() ledger.Workload {
 	ref := h.Spec.Workload
+	if ref == nil {
+		return wholeNamespace(h.Namespace)
+	}
 	w := ledger.Workload{Resource: schema.GroupResource{Group: ref.Group, Resource: ref.Resource}, Name: ref.Name}
 	if !ref.ClusterScoped {
 		w.Namespace = h.Namespace
@@ -124,10 +183,25 @@ func (h *replicaHold) workload() ledger.Workload {
 // id names the hold in the ledger, where room is scarce.
 func (h *replicaHold) id() string { return fmt.Sprintf("%.8s", h.UID) }
 
-func (h *replicaHold) entry() ledger.Entry {
+func (h *replicaHold) limit() ledger.Limit {
+	if h.Spec.Replicas != nil {
+		return ledger.Exactly(*h.Spec.Replicas)
+	}
+	return ledger.Between(h.Spec.MinReplicas, h.Spec.MaxReplicas)
+}
+
+// scope says what is held.
+func (h *replicaHold) scope() string {
+	if h.Spec.Workload == nil {
+		return "all workloads"
+	}
+	return h.workload().String()
+}
+
+func (h *replicaHold) entry(w ledger.Workload) ledger.Entry {
 	// A user's name can be any text.
 	oneLine := func(text string) string { return notText.ReplaceAllString(text, " ") }
-	return ledger.Entry{Workload: h.workload(), Replicas: h.Spec.Replicas, Hold: h.id(), HeldBy: oneLine(h.Spec.HeldBy), Reason: oneLine(h.Spec.Reason)}
+	return ledger.Entry{Workload: w, Limit: h.limit(), Hold: h.id(), HeldBy: oneLine(h.Spec.HeldBy), Reason: oneLine(h.Spec.Reason)}
 }
 
 // condition returns nil unless the condition is about the present spec.
@@ -144,11 +218,20 @@ func (h *replicaHold) ready() bool {
 }
 
 func (h *replicaHold) describe() *Hold {
-	return &Hold{
+	described := &Hold{
 		Namespace: h.Namespace, Name: h.Name, Workload: refOf(h.workload()), Created: h.CreationTimestamp.Time,
-		Replicas: h.Spec.Replicas, PreviousReplicas: cmp.Or(h.Status.PreviousReplicas, h.Spec.PreviousReplicas),
-		Reason: h.Spec.Reason, HeldBy: h.Spec.HeldBy, Bulk: h.Annotations[bulkAnnotation] == "true",
+		Replicas: ptr.Deref(h.Spec.Replicas, 0), MinReplicas: h.Spec.MinReplicas, MaxReplicas: h.Spec.MaxReplicas,
+		PreviousReplicas: cmp.Or(h.Status.PreviousReplicas, h.Spec.PreviousReplicas),
+		Reason:           h.Spec.Reason, HeldBy: h.Spec.HeldBy, Bulk: h.Annotations[bulkAnnotation] == "true",
+		Resources: h.Status.Resources, NotHeld: h.Status.NotHeld,
 	}
+	if h.Spec.Until != nil {
+		described.Until = h.Spec.Until.Time
+	}
+	if h.Spec.AllWorkloads != nil {
+		described.Except, described.Bulk = h.Spec.AllWorkloads.Except, true
+	}
+	return described
 }
 
 func describeAll(holds []*replicaHold) (all []Hold) {
@@ -156,11 +239,6 @@ func describeAll(holds []*replicaHold) (all []Hold) {
 		all = append(all, *h.describe())
 	}
 	return all
-}
-
-// byPrecedence puts the lowest count first, and of equal counts the oldest.
-func byPrecedence(a, b *replicaHold) int {
-	return cmp.Or(cmp.Compare(a.Spec.Replicas, b.Spec.Replicas), a.CreationTimestamp.Compare(b.CreationTimestamp.Time), cmp.Compare(a.Name, b.Name))
 }
 
 // decode takes the results of a call of the dynamic client.
@@ -197,13 +275,30 @@ func (c *Client) listHolds(ctx context.Context, namespace string, opts metav1.Li
 	return holds, nil
 }
 
-// holdsOn returns the holds on a workload, by precedence.
-func (c *Client) holdsOn(ctx context.Context, w ledger.Workload) ([]*replicaHold, error) {
+// holdsAround returns the holds on a workload, and those on its whole namespace whether they cover it or not.
+func (c *Client) holdsAround(ctx context.Context, w ledger.Workload) (holds []*replicaHold, err error) {
+	var names []string
+	if !isWholeNamespace(w) {
+		names = append(names, w.Name)
+	}
+	if w.Namespace != "" {
+		names = append(names, "")
+	}
 	namespace, _ := w.Home()
-	holds, err := c.listHolds(ctx, namespace, metav1.ListOptions{FieldSelector: "spec.workload.name=" + w.Name})
-	holds = slices.DeleteFunc(holds, func(h *replicaHold) bool { return h.workload() != w })
-	slices.SortFunc(holds, byPrecedence)
-	return holds, err
+	for _, name := range names {
+		found, err := c.listHolds(ctx, namespace, metav1.ListOptions{FieldSelector: "spec.workload.name=" + name})
+		if err != nil {
+			return nil, err
+		}
+		holds = append(holds, found...)
+	}
+	return holds, nil
+}
+
+// holdsOn returns the holds that cover a workload, by precedence.
+func (c *Client) holdsOn(ctx context.Context, w ledger.Workload) ([]*replicaHold, error) {
+	holds, err := c.holdsAround(ctx, w)
+	return covering(holds, w), err
 }
 
 // write creates the hold, or updates it if it was read from the server and has not changed since.

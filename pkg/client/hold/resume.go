@@ -1,6 +1,7 @@
 package hold
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -8,7 +9,6 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/util/sets"
-	"k8s.io/utils/ptr"
 
 	"github.com/truescale/truescale/pkg/client/hold/ledger"
 	"github.com/truescale/truescale/pkg/client/scaling"
@@ -72,6 +72,8 @@ func (c *Client) Choose(ctx context.Context, holds []Hold, opts ResumeOptions) (
 // count that the last deploy during the hold asked for. It is the count from before the hold if there was no such
 // deploy, or if that count was a scaler's.
 //
+// A hold on the whole namespace is not lifted, but leaves the workload out from then on.
+//
 // If no hold is to be lifted, the workload stays as it is. It need not exist. Resume needs what [Client.Hold] needs.
 func (c *Client) Resume(ctx context.Context, w *scaling.Workload, opts ResumeOptions) (Result, error) {
 	if err := validateCount(opts.Replicas); err != nil {
@@ -80,36 +82,102 @@ func (c *Client) Resume(ctx context.Context, w *scaling.Workload, opts ResumeOpt
 	if err := c.RequireInstalled(ctx); err != nil {
 		return Result{}, err
 	}
-	before, readErr := w.Ownership(ctx)
-	if readErr != nil && !apierrors.IsNotFound(readErr) {
-		return Result{}, readErr
+	before, err := w.Ownership(ctx)
+	if ignoreNotFound(err) != nil {
+		return Result{}, err
 	}
-	lifted, others, err := c.lift(ctx, workloadOf(w.Ref()), opts)
-	if err != nil {
-		return Result{}, fmt.Errorf("%s: %w", w, err)
+	var view *workload
+	if err == nil {
+		view = viewOf(w, before)
 	}
-
-	var result Result
+	result, resumeErr := c.resume(ctx, w.Ref(), view, opts)
 	switch {
-	case readErr == nil:
-		if result, err = c.resultOfResume(ctx, w, before, lifted, others, opts); err != nil {
-			return Result{}, fmt.Errorf("%s: %w", w, err)
-		}
-	case len(lifted)+len(others) == 0:
-		return Result{}, readErr
+	case resumeErr != nil:
+		return Result{}, fmt.Errorf("%s: %w", w, resumeErr)
+	case result.Hold == nil && len(result.Others) == 0 && err != nil:
+		return Result{}, err
 	}
-	if result.Others = describeAll(others); len(lifted) > 0 {
-		result.Hold = lifted[0].describe()
-	}
+	result.Before = before
 	return result, nil
 }
 
-// Lift is like [Client.Resume] for a workload whose kind the cluster does not have, or cannot scale.
-func (c *Client) Lift(ctx context.Context, ref scaling.Ref, opts ResumeOptions) error {
-	opts.Replicas = nil
-	_, _, err := c.lift(ctx, workloadOf(ref), opts)
+// ResumeRef is like [Client.Resume] for what is no [scaling.Workload]: one of the [CronJobs], a whole [Namespace], or
+// something that a hold names but that cannot be held.
+func (c *Client) ResumeRef(ctx context.Context, ref scaling.Ref, opts ResumeOptions) (Result, error) {
+	if err := cmp.Or(validateCount(opts.Replicas), c.RequireInstalled(ctx)); err != nil {
+		return Result{}, err
+	}
+	name := workloadOf(ref)
+	if !isWholeNamespace(name) {
+		opts.Replicas = nil
+	}
+	var view *workload
+	if name.Resource == ledger.CronJobs {
+		var err error
+		if view, err = c.readWorkload(ctx, name, cronJobs); err != nil {
+			return Result{}, err
+		}
+	}
+	return c.resume(ctx, ref, view, opts)
+}
+
+// resume takes the workload as it is now, or nil.
+func (c *Client) resume(ctx context.Context, ref scaling.Ref, w *workload, opts ResumeOptions) (Result, error) {
+	name := workloadOf(ref)
+	lifted, others, err := c.lift(ctx, name, opts)
+	if err != nil {
+		return Result{}, err
+	}
+	result := Result{Others: describeAll(others)}
+	if len(lifted) > 0 {
+		result.Hold = lifted[0].describe()
+	}
+	if isWholeNamespace(name) && opts.DryRun == scaling.DryRunNone {
+		err = retry(ctx, patienceFor(name), func(ctx context.Context) error { return c.checkLeftLedger(ctx, name.Namespace, lifted) })
+	}
+	if w == nil {
+		return result, err
+	}
+
+	replicas := w.count()
+	stillPinned := len(others) > 0 && others[0].limit().Exact
+	switch {
+	case opts.DryRun == scaling.DryRunNone:
+		replicas, err = c.awaitResumed(ctx, ref, len(lifted) > 0)
+	case len(lifted) == 0:
+	case opts.Replicas != nil && lifted[0].limit().Exact:
+		replicas = opts.Replicas
+	default:
+		var r *record
+		if r, err = w.before(lifted); err == nil {
+			replicas, err = c.countAfter(ctx, w, r)
+		}
+		if len(others) > 0 {
+			replicas = combine(name, others).Limit.Nearest(replicas)
+		}
+	}
+	result.setChange(w, replicas)
+	if len(lifted) > 0 && !stillPinned {
+		result.Asked = w.ask().Replicas
+	}
+	return result, err
+}
+
+// checkLeftLedger fails while the ledger names one of the holds. A caller who may not read it cannot wait for that.
+func (c *Client) checkLeftLedger(ctx context.Context, namespace string, lifted []*replicaHold) error {
+	homes, err := c.homes(ctx, namespace)
+	for _, entry := range entriesOf(homes...) {
+		if entry.Workload.Name == ledger.Every && slices.ContainsFunc(lifted, func(h *replicaHold) bool { return h.id() == entry.Hold }) {
+			return errNotRestored
+		}
+	}
+	if apierrors.IsForbidden(err) {
+		return nil
+	}
 	return err
 }
+
+const errNotRestored = notYet("its hold is deleted, but no controller has restored its count; ask an administrator whether that is running")
 
 func (c *Client) lift(ctx context.Context, w ledger.Workload, opts ResumeOptions) (lifted, others []*replicaHold, err error) {
 	holds, err := c.holdsOn(ctx, w)
@@ -130,6 +198,10 @@ func (c *Client) lift(ctx context.Context, w ledger.Workload, opts ResumeOptions
 	switch {
 	case opts.Replicas != nil && len(lifted) > 0 && len(others) > 0:
 		return nil, nil, fmt.Errorf("it cannot resume at %d, because other holds would remain: %s", *opts.Replicas, enumerate(describeAll(others), Hold.String))
+	case opts.Replicas != nil && slices.ContainsFunc(lifted, func(h *replicaHold) bool { return !h.limit().Exact }):
+		return nil, nil, fmt.Errorf("it cannot resume at %d, because the count stays where it is when bounds end; set it afterwards", *opts.Replicas)
+	case opts.Replicas != nil && opts.DryRun == scaling.DryRunNone && slices.ContainsFunc(lifted, func(h *replicaHold) bool { return h.workload() != w }):
+		return nil, nil, fmt.Errorf("it cannot resume at %d, because its hold is on the whole namespace; set the count afterwards", *opts.Replicas)
 	case opts.DryRun == scaling.DryRunClient:
 		return lifted, others, nil
 	}
@@ -142,7 +214,12 @@ func (c *Client) lift(ctx context.Context, w ledger.Workload, opts ResumeOptions
 	}
 	// The hold that decides goes last, so that the workload does not pass through the counts of the others.
 	for i, h := range slices.Backward(deleting) {
-		if err := c.deleteHold(ctx, h, lifted[i], opts.DryRun); err != nil {
+		if h.workload() == w {
+			err = c.deleteHold(ctx, h, lifted[i], opts.DryRun)
+		} else {
+			err = c.leaveOut(ctx, h, w, opts.DryRun)
+		}
+		if err != nil {
 			return nil, nil, err
 		}
 	}
@@ -151,6 +228,20 @@ func (c *Client) lift(ctx context.Context, w ledger.Workload, opts ResumeOptions
 	}
 	// With no hold to lift, an earlier call may have been interrupted just after it deleted one.
 	return lifted, others, c.reconcileIfAllowed(ctx, w)
+}
+
+// leaveOut exempts a workload from a hold on its namespace.
+func (c *Client) leaveOut(ctx context.Context, h *replicaHold, w ledger.Workload, dryRun scaling.DryRun) error {
+	var stored *replicaHold
+	err := c.change(ctx, h, func(ctx context.Context, latest *replicaHold) (err error) {
+		latest.except(Exception{Group: w.Resource.Group, Resource: w.Resource.Resource, Name: w.Name})
+		stored, err = c.write(ctx, latest, dryRun)
+		return err
+	})
+	if err == nil && dryRun == scaling.DryRunNone {
+		_, err = c.await(ctx, stored)
+	}
+	return err
 }
 
 // setResumeCount returns once the reconciler has copied the count to the workload, where it outlasts the hold.
@@ -191,61 +282,31 @@ func (c *Client) deleteHold(ctx context.Context, h, original *replicaHold, dryRu
 	return err
 }
 
-// resultOfResume waits for the count that follows from the holds that remain, or foresees it in a dry run.
-func (c *Client) resultOfResume(ctx context.Context, w *scaling.Workload, before scaling.Ownership, lifted, others []*replicaHold, opts ResumeOptions) (Result, error) {
-	view := viewOf(w, before)
-	replicas, asked := view.count(), view.ask().Replicas
-	var err error
-	switch {
-	case opts.DryRun == scaling.DryRunNone:
-		replicas, err = c.awaitResumed(ctx, w, lifted)
-	case len(lifted) == 0:
-	case len(others) > 0:
-		replicas = &others[0].Spec.Replicas
-	case opts.Replicas != nil:
-		replicas = opts.Replicas
-	default:
-		var r *record
-		if r, err = view.before(lifted); err == nil {
-			replicas, err = c.countAfter(ctx, view, r)
-		}
-	}
-	result := resultOf(before, ptr.Deref(replicas, 0))
-	result.Unset = replicas == nil
-	if len(lifted) > 0 && len(others) == 0 {
-		result.Asked = asked
-	}
-	return result, err
-}
-
-// awaitResumed returns the workload's count once none of the lifted holds decides it any more.
-func (c *Client) awaitResumed(ctx context.Context, w *scaling.Workload, lifted []*replicaHold) (replicas *int32, err error) {
+// awaitResumed returns the workload's count once that follows from the holds that remain.
+func (c *Client) awaitResumed(ctx context.Context, ref scaling.Ref, liftedAny bool) (replicas *int32, err error) {
 	err = retry(ctx, patience, func(ctx context.Context) error {
-		holds, err := c.holdsOn(ctx, workloadOf(w.Ref()))
+		holds, err := c.holdsOn(ctx, workloadOf(ref))
 		if err != nil {
 			return err
 		}
-		current, err := w.Ownership(ctx)
+		w, err := c.view(ctx, ref)
 		if err != nil {
 			return ignoreNotFound(err)
 		}
-		view := viewOf(w, current)
-		replicas = view.count()
-		pending := notYet("its hold is deleted, but no controller has restored its count; ask an administrator whether that is running")
+		replicas, holds = w.count(), w.applicable(holds)
 		if len(holds) > 0 {
-			r := view.record()
-			isDecider := func(h *replicaHold) bool { return r != nil && r.Hold == h.id() }
-			if len(lifted) > 0 && slices.ContainsFunc(holds, (*replicaHold).ready) && (slices.ContainsFunc(lifted, isDecider) || !view.leftAsHeld()) {
-				return pending
+			entry, r := combine(w.Workload, slices.DeleteFunc(holds, func(h *replicaHold) bool { return !h.ready() })), w.record()
+			if entry != nil && r != nil && (!entry.Limit.Exact || r.Hold != entry.Hold || !w.leftAsHeld()) {
+				return errNotRestored
 			}
 			return nil
 		}
-		held, err := keepsCount(ctx, view.client, view.Name)
+		held, err := keepsCount(ctx, w.client, w.Name)
 		switch {
-		case len(lifted) == 0 && isRefusal(err):
+		case held || liftedAny && w.annotated() && !w.hasOnlyCopies():
+			return errNotRestored
+		case isRefusal(err):
 			return nil
-		case held || len(lifted) > 0 && view.annotated():
-			return pending
 		}
 		return ignoreNotFound(err)
 	})

@@ -11,15 +11,11 @@ import (
 
 	authorizationv1 "k8s.io/api/authorization/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
-	"k8s.io/client-go/tools/pager"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/truescale/truescale/pkg/client/hold/ledger"
 	"github.com/truescale/truescale/pkg/client/internal/kinds"
-	"github.com/truescale/truescale/pkg/client/scaling"
 )
 
 // State says what has become of a hold.
@@ -27,7 +23,7 @@ type State string
 
 // The states of a hold.
 const (
-	// Held means that the hold is in force, and the workload has the lowest count of its holds.
+	// Held means that the hold is in force, and the workload has a count that its holds allow.
 	Held State = "held"
 	// Missing means that the hold is in force, and the workload does not exist.
 	Missing State = "missing"
@@ -54,16 +50,18 @@ type Report struct {
 type survey struct {
 	*Client
 	holds []*replicaHold
+	// bySubject has them by what they name.
+	bySubject map[ledger.Workload][]*replicaHold
 	// installed is true for this release's installation, and outdated for that of an earlier one.
 	installed, outdated bool
 	// entries is nil if the caller may not read namespaces.
 	entries map[ledger.Workload]ledger.Entry
-	// enforcement has the result of [survey.enforcementProblem] for each resource.
-	enforcement map[schema.GroupResource]string
+	// enforcement has the result of [survey.enforcementProblem] for each resource, and policies what they alone say.
+	enforcement, policies map[schema.GroupResource]string
 }
 
 func (c *Client) newSurvey(ctx context.Context, namespace string) (*survey, error) {
-	s := &survey{Client: c, enforcement: map[schema.GroupResource]string{}}
+	s := &survey{Client: c, bySubject: map[ledger.Workload][]*replicaHold{}, enforcement: map[schema.GroupResource]string{}, policies: map[schema.GroupResource]string{}}
 	err := c.RequireInstalled(ctx)
 	s.installed, s.outdated = err == nil, errors.Is(err, ErrOutdated)
 	if err != nil && !s.outdated && !errors.Is(err, ErrNotInstalled) {
@@ -73,6 +71,9 @@ func (c *Client) newSurvey(ctx context.Context, namespace string) (*survey, erro
 		if s.holds, err = c.stored(ctx, namespace); err != nil {
 			return nil, err
 		}
+	}
+	for _, h := range s.holds {
+		s.bySubject[h.workload()] = append(s.bySubject[h.workload()], h)
 	}
 	homes, err := c.homes(ctx, namespace)
 	if err == nil {
@@ -90,50 +91,78 @@ func (c *Client) Survey(ctx context.Context, namespace string) ([]Report, error)
 	if err != nil {
 		return nil, err
 	}
-	lowest := map[ledger.Workload]int32{}
-	for _, h := range slices.Backward(slices.SortedFunc(slices.Values(s.holds), byPrecedence)) {
-		if _, seen := lowest[h.workload()]; !seen || h.ready() {
-			lowest[h.workload()] = h.Spec.Replicas
-		}
-	}
-	counts := s.readCounts(ctx, namespace, slices.Collect(maps.Keys(lowest)))
-
+	readings := s.read(ctx, namespace)
 	var reports []Report
 	for _, h := range s.holds {
-		r, count := Report{Hold: *h.describe(), State: Held}, counts[h.workload()]
-		if r.Problem, err = s.problem(ctx, h, count.workload, count.err == nil); err != nil {
+		name := h.workload()
+		r, read := Report{Hold: *h.describe(), State: Held}, readings[name]
+		if r.Problem, err = s.problem(ctx, h, name, read.workload); err != nil {
 			return nil, err
 		}
 		switch {
 		case r.Problem != "":
 			r.State = NotInForce
-		case apierrors.IsNotFound(count.err):
+		case isWholeNamespace(name):
+		case apierrors.IsNotFound(read.err):
 			r.State = Missing
-		case count.err != nil:
+		case read.err != nil:
 			r.State = Unknown
-		case count.replicas != lowest[h.workload()]:
-			r.State, r.Problem = Differs, fmt.Sprintf("the workload does not have %d replicas", lowest[h.workload()])
+		case !s.limitOn(name).Allows(read.workload.count()):
+			r.State, r.Problem = Differs, fmt.Sprintf("the workload has %s replicas, and is held %s", countText(read.workload.count()), s.limitOn(name).Phrase())
 		}
 		reports = append(reports, r)
 	}
+	seen := sets.New[ledger.Workload]()
 	for _, w := range slices.SortedFunc(maps.Keys(s.entries), compareWorkloads) {
-		if _, held := lowest[w]; !held {
-			entry := s.entries[w]
-			home, _ := w.Home()
-			reports = append(reports, Report{State: Lifted, Hold: Hold{Namespace: home, Workload: refOf(w), Replicas: entry.Replicas, HeldBy: entry.HeldBy, Reason: entry.Reason}})
+		entry := s.entries[w]
+		if w.Name == ledger.Every {
+			w = wholeNamespace(w.Namespace)
 		}
+		if entry.Free || seen.Has(w) || len(s.on(w)) > 0 {
+			continue
+		}
+		seen.Insert(w)
+		home, _ := w.Home()
+		lifted := Hold{Namespace: home, Workload: refOf(w), Replicas: entry.Limit.Min, HeldBy: entry.HeldBy, Reason: entry.Reason}
+		if !entry.Limit.Exact {
+			lifted.Replicas, lifted.MinReplicas, lifted.MaxReplicas = 0, &entry.Limit.Min, &entry.Limit.Max
+		}
+		reports = append(reports, Report{State: Lifted, Hold: lifted})
 	}
 	return reports, ctx.Err()
+}
+
+// on returns the holds that cover a workload, by precedence.
+func (s *survey) on(w ledger.Workload) []*replicaHold {
+	if isWholeNamespace(w) {
+		return covering(s.bySubject[w], w)
+	}
+	return covering(slices.Concat(s.bySubject[w], s.bySubject[wholeNamespace(w.Namespace)]), w)
+}
+
+// limitOn is for a workload of which a hold is in force.
+func (s *survey) limitOn(w ledger.Workload) ledger.Limit {
+	return combine(w, slices.DeleteFunc(s.on(w), func(h *replicaHold) bool { return !h.ready() })).Limit
 }
 
 func compareWorkloads(a, b ledger.Workload) int {
 	return cmp.Or(cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.String(), b.String()))
 }
 
-// problem says why a hold is not in force, or returns "". w is nil if the workload's kind was not found.
-func (s *survey) problem(ctx context.Context, h *replicaHold, w *scaling.Workload, exists bool) (string, error) {
-	entry, entered := s.entries[h.workload()]
+// problem says why a hold is not in force on a workload, or returns "". w is nil if that is not at hand.
+func (s *survey) problem(ctx context.Context, h *replicaHold, name ledger.Workload, w *workload) (string, error) {
+	if isWholeNamespace(name) && len(h.Status.Resources) > 0 {
+		name.Resource = schema.ParseGroupResource(h.Status.Resources[0])
+		if deployments := builtInKinds[0].resource.GroupResource(); slices.Contains(h.Status.Resources, deployments.String()) {
+			name.Resource = deployments
+		}
+	}
+	entry, entered := s.entries[name]
+	if !entered {
+		entry, entered = s.entries[ledger.Workload{Resource: name.Resource, Namespace: name.Namespace, Name: ledger.Every}]
+	}
 	ready := h.condition(conditionReady)
+	notHeld := slices.IndexFunc(h.Status.NotHeld, func(n NotHeld) bool { return n.Resource == name.Resource.String() && n.Name == name.Name })
 	switch {
 	case s.outdated:
 		return ErrOutdated.Error(), nil
@@ -141,53 +170,61 @@ func (s *survey) problem(ctx context.Context, h *replicaHold, w *scaling.Workloa
 		return "no controller has acted on it yet", nil
 	case !h.ready():
 		return ready.Message, nil
-	case s.entries != nil && (!entered || entry.Replicas > h.Spec.Replicas):
-		return "its namespace does not list it" + repairHint, nil
-	case w == nil:
+	case notHeld >= 0:
+		return h.Status.NotHeld[notHeld].Message, nil
+	case isWholeNamespace(name):
 		return "", nil
+	case s.entries != nil && (!entered || entry.Free || h.limit().Exact && (!entry.Limit.Exact || entry.Limit.Min > h.limit().Min)):
+		return "its namespace does not list it" + repairHint, nil
+	case !entered:
+		entry.Limit = h.limit()
 	}
 	// The same policies serve all workloads of a resource, so one of them is enough to try.
-	problem, known := s.enforcement[h.workload().Resource]
-	if known {
+	if problem, known := s.enforcement[name.Resource]; known {
 		return problem, nil
 	}
-	held := h.Spec.Replicas
-	if entered {
-		held = entry.Replicas
-	}
-	problem, err := s.enforcementProblem(ctx, w, held, exists)
-	if exists {
-		s.enforcement[h.workload().Resource] = problem
+	problem, tried, err := s.enforcementProblem(ctx, name, w, entry.Limit)
+	if tried || problem == "" && w != nil {
+		s.enforcement[name.Resource] = problem
 	}
 	return problem, err
 }
 
-// enforcementProblem says why the server would not enforce a hold that is in the ledger, or returns "".
-func (s *survey) enforcementProblem(ctx context.Context, w *scaling.Workload, held int32, exists bool) (string, error) {
-	name := workloadOf(w.Ref())
-	mayScale, err := s.may(ctx, authorizationv1.ResourceAttributes{
-		Verb: "patch", Group: name.Resource.Group, Resource: name.Resource.Resource, Subresource: "scale", Namespace: name.Namespace, Name: name.Name,
-	})
-	if err != nil {
-		return "", err
-	}
-	if exists && mayScale {
-		enforced, err := keepsCount(ctx, w.Resource(), name.Name)
-		if enforced {
-			enforced, err = refusesScale(ctx, w.Resource(), name.Name, held)
+// enforcementProblem says why the server would not enforce a limit that is in the ledger, or returns "". tried is
+// true if a dry run has shown that.
+func (s *survey) enforcementProblem(ctx context.Context, name ledger.Workload, w *workload, limit ledger.Limit) (problem string, tried bool, err error) {
+	if w != nil {
+		mayScale, err := s.may(ctx, authorizationv1.ResourceAttributes{
+			Verb: "patch", Group: name.Resource.Group, Resource: name.Resource.Resource, Subresource: "scale", Namespace: name.Namespace, Name: name.Name,
+		})
+		if err != nil {
+			return "", false, err
+		}
+		enforced, err := keepsCount(ctx, w.client, name.Name)
+		if enforced && mayScale {
+			enforced, err = limitsScale(ctx, w, limit)
 		}
 		switch {
-		case enforced:
-			return "", nil
-		case err == nil:
+		case enforced && (mayScale || name.Resource == ledger.CronJobs):
+			return "", true, nil
+		case !enforced && err == nil:
 			problem, err := s.policyProblem(ctx, heldPolicy(name), name, mutatingPolicy, validatingPolicy)
-			return cmp.Or(problem, "the server does not enforce it"+repairHint), err
+			return cmp.Or(problem, "the server does not enforce it"+repairHint), true, err
 		}
 	}
-	if builtIn, err := s.isTruescale(ctx); builtIn || err != nil {
-		return "", err
+	// Without a dry run the answer is the same for each workload, so it is asked for once.
+	problem, known := s.policies[name.Resource]
+	if !known {
+		builtIn, err := s.isTruescale(ctx)
+		if err == nil && !builtIn {
+			problem, err = s.policyProblem(ctx, heldPolicy(name), name, mutatingPolicy, validatingPolicy)
+		}
+		if err != nil {
+			return "", false, err
+		}
+		s.policies[name.Resource] = problem
 	}
-	return s.policyProblem(ctx, heldPolicy(name), name, mutatingPolicy, validatingPolicy)
+	return problem, false, nil
 }
 
 // policyProblem says what is missing of a policy. It returns "" if nothing is, or if the caller may not look.
@@ -207,56 +244,39 @@ func (c *Client) isTruescale(ctx context.Context) (bool, error) {
 	return err == nil && strings.Contains(version.GitVersion, "truescale"), err
 }
 
-// reading is a workload's count, or the reason why that is not known.
+// reading is a workload, or the reason why there is none.
 type reading struct {
-	workload *scaling.Workload
-	replicas int32
+	workload *workload
 	err      error
 }
 
-// readCounts lists a resource of which many workloads are held, and gets the others one by one.
-func (s *survey) readCounts(ctx context.Context, namespace string, names []ledger.Workload) map[ledger.Workload]reading {
+// read reads the workloads that the holds name. It lists a resource of which many are held.
+func (s *survey) read(ctx context.Context, namespace string) map[ledger.Workload]reading {
 	const many = 20
 	readings := map[ledger.Workload]reading{}
-	perResource := map[schema.GroupVersionResource][]ledger.Workload{}
-	for _, name := range names {
-		w, err := s.scaler.Find(ctx, refOf(name))
-		if readings[name] = (reading{workload: w, err: err}); err == nil {
-			perResource[w.Ref().Resource] = append(perResource[w.Ref().Resource], name)
+	perResource := map[schema.GroupResource][]ledger.Workload{}
+	for name := range s.bySubject {
+		if !isWholeNamespace(name) {
+			readings[name] = reading{err: apierrors.NewNotFound(name.Resource, name.Name)}
+			perResource[name.Resource] = append(perResource[name.Resource], name)
 		}
 	}
 	for resource, names := range perResource {
-		listed := false
-		if len(names) >= many {
-			listed = s.listCounts(ctx, resource, namespace, names, readings) == nil
+		where := namespace
+		if !slices.ContainsFunc(names, func(name ledger.Workload) bool { return name.Namespace != names[0].Namespace }) {
+			where = names[0].Namespace
 		}
+		listed := len(names) >= many && s.eachView(ctx, resource, where, func(w *workload, err error) {
+			if _, held := readings[w.Workload]; held && err == nil {
+				readings[w.Workload] = reading{workload: w}
+			} else if held {
+				readings[w.Workload] = reading{err: err}
+			}
+		}) == nil
 		for i := 0; i < len(names) && !listed; i++ {
-			w := readings[names[i]].workload
-			current, err := w.Ownership(ctx)
-			readings[names[i]] = reading{workload: w, replicas: current.Replicas, err: err}
+			w, err := s.view(ctx, refOf(names[i]))
+			readings[names[i]] = reading{workload: w, err: err}
 		}
 	}
 	return readings
-}
-
-// listCounts mutates the readings of the named workloads.
-func (s *survey) listCounts(ctx context.Context, resource schema.GroupVersionResource, namespace string, names []ledger.Workload, readings map[ledger.Workload]reading) error {
-	for _, name := range names {
-		readings[name] = reading{workload: readings[name].workload, err: apierrors.NewNotFound(name.Resource, name.Name)}
-	}
-	if !slices.ContainsFunc(names, func(name ledger.Workload) bool { return name.Namespace != names[0].Namespace }) {
-		namespace = names[0].Namespace
-	}
-	pages := pager.New(func(ctx context.Context, opts metav1.ListOptions) (runtime.Object, error) {
-		return s.dynamic.Resource(resource).Namespace(namespace).List(ctx, opts)
-	})
-	return pages.EachListItem(ctx, metav1.ListOptions{}, func(item runtime.Object) error {
-		object := item.(*unstructured.Unstructured)
-		name := ledger.Workload{Resource: resource.GroupResource(), Namespace: object.GetNamespace(), Name: object.GetName()}
-		if w := readings[name].workload; w != nil {
-			current, err := w.OwnershipOf(ctx, object)
-			readings[name] = reading{workload: w, replicas: current.Replicas, err: err}
-		}
-		return nil
-	})
 }

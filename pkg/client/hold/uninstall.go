@@ -4,9 +4,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/truescale/truescale/pkg/client/hold/ledger"
 	"github.com/truescale/truescale/pkg/client/replicacount"
@@ -59,38 +61,42 @@ func (c *Client) Uninstall(ctx context.Context, opts UninstallOptions) error {
 
 // liftAll returns an error for each workload whose count the server refused, and one that ended the work.
 func (c *Client) liftAll(ctx context.Context, workloads []ledger.Workload, holds []*replicaHold, opts UninstallOptions) (unrestored []error, err error) {
-	r := c.once()
-	for _, w := range workloads {
-		lifted := slices.DeleteFunc(slices.Clone(holds), func(h *replicaHold) bool { return h.workload() != w })
-		slices.SortFunc(lifted, byPrecedence)
-		for _, h := range slices.Backward(lifted) {
-			if err := c.deleteHold(ctx, h, h, scaling.DryRunNone); err != nil {
-				return unrestored, err
-			}
+	named := sets.New(workloads...)
+	for _, h := range holds {
+		if h.Spec.AllWorkloads == nil {
+			continue
 		}
-		// The ReplicaHold resource may be gone already, so this does not list holds.
-		err := retry(ctx, patience, func(ctx context.Context) error {
-			p, err := r.lookAtWorkload(ctx, w)
-			if p == nil {
-				return err
-			}
-			if p.workload != nil && (p.entry != nil || p.workload.leftAsHeld()) {
-				err = p.restore(ctx, lifted)
-			}
-			switch {
-			case isRefusal(err):
-				unrestored = append(unrestored, fmt.Errorf("%s in the namespace %q: %w", w, w.Namespace, err))
-			case err != nil:
-				return err
-			}
-			if err := p.setEntry(ctx, nil); err != nil {
-				return err
-			}
-			if p.workload != nil && err == nil && opts.Restored != nil {
-				opts.Restored(refOf(w), p.workload.count())
-			}
-			return nil
-		})
+		covered, err := c.Workloads(ctx, *h.describe())
+		if err != nil {
+			return nil, err
+		}
+		for _, w := range covered {
+			named.Insert(workloadOf(w.Ref))
+		}
+	}
+	for _, h := range slices.Backward(slices.SortedFunc(slices.Values(holds), byPrecedence)) {
+		if err := c.deleteHold(ctx, h, h, scaling.DryRunNone); err != nil {
+			return nil, err
+		}
+	}
+
+	r := c.once()
+	r.uninstalling, r.lifted = true, holds
+	// A namespace sorts before its workloads, and leaves an entry for each that it cannot restore.
+	for _, w := range slices.SortedFunc(maps.Keys(named), compareWorkloads) {
+		err := r.settle(ctx, w)
+		if isRefusal(err) {
+			unrestored = append(unrestored, fmt.Errorf("%s in the namespace %q: %w", w, w.Namespace, err))
+			err = retry(ctx, patience, func(ctx context.Context) error {
+				p, err := r.lookAtWorkload(ctx, w)
+				if p == nil {
+					return err
+				}
+				return p.setEntry(ctx, nil)
+			})
+		} else if restored, readErr := c.view(ctx, refOf(w)); err == nil && readErr == nil && opts.Restored != nil {
+			opts.Restored(refOf(w), restored.count())
+		}
 		if err != nil {
 			return unrestored, fmt.Errorf("%s in the namespace %q: %w", w, w.Namespace, err)
 		}

@@ -62,6 +62,10 @@ func (c *Client) readWorkload(ctx context.Context, name ledger.Workload, k *kind
 
 // count returns nil if the count is unset.
 func (w *workload) count() *int32 {
+	if w.Resource == ledger.CronJobs {
+		suspended, _, _ := unstructured.NestedBool(w.object.Object, suspend...)
+		return new(map[bool]int32{false: 1}[suspended])
+	}
 	if count, found, _ := unstructured.NestedInt64(w.object.Object, w.field.Path...); found {
 		return new(int32(count))
 	}
@@ -85,7 +89,12 @@ func (w *workload) record() *record {
 
 func (w *workload) annotated() bool {
 	annotations := w.object.GetAnnotations()
-	return annotations[ledger.BeforeAnnotation] != "" || annotations[ledger.AskAnnotation] != ""
+	return annotations[ledger.BeforeAnnotation] != "" || annotations[ledger.AskAnnotation] != "" || annotations[ledger.HeldAnnotation] != ""
+}
+
+// hasOnlyCopies is true of a Deployment's ReplicaSet that is not held itself. Its annotations are the Deployment's.
+func (w *workload) hasOnlyCopies() bool {
+	return ledger.LeftToParent(w.Resource, w.object, ledger.Exactly(0)) && w.record() == nil
 }
 
 // leftAsHeld reports whether the workload is as a hold left it. The annotations of one that is not in the ledger may
@@ -114,7 +123,7 @@ func (w *workload) before(holds []*replicaHold) (*record, error) {
 	}
 	// The hold may have acted already: under an earlier release, or on a workload that has since been replaced.
 	for _, h := range holds {
-		if previous := h.describe().PreviousReplicas; previous != nil && w.has(h.Spec.Replicas) {
+		if previous := h.describe().PreviousReplicas; previous != nil && h.Spec.Workload != nil && h.limit().Exact && w.has(h.limit().Min) {
 			r.Replicas, r.Unowned = previous, false
 		}
 	}
@@ -136,10 +145,13 @@ func (w *workload) patch(ctx context.Context, patch map[string]any, dryRun ...st
 	return stored, err
 }
 
-// annotate stores a record and managedFields. With no record, it removes both annotations. An ask of the workload's
-// creation goes in any case, because the record has taken it over.
-func (w *workload) annotate(ctx context.Context, r *record, entries []metav1.ManagedFieldsEntry) error {
-	annotations := map[string]any{ledger.BeforeAnnotation: nil}
+// annotate stores a record, the message of an entry, and managedFields. What is nil is removed, and with the record
+// the ask. An ask of the workload's creation goes in any case, because the record has taken it over.
+func (w *workload) annotate(ctx context.Context, r *record, entry *ledger.Entry, entries []metav1.ManagedFieldsEntry) error {
+	annotations := map[string]any{ledger.BeforeAnnotation: nil, ledger.HeldAnnotation: nil}
+	if entry != nil {
+		annotations[ledger.HeldAnnotation] = entry.Message()
+	}
 	if r != nil {
 		annotations[ledger.BeforeAnnotation] = toJSON(r)
 	}
@@ -164,6 +176,9 @@ func replacing(entries []metav1.ManagedFieldsEntry) []metav1.ManagedFieldsEntry 
 
 // countPatch sets the count.
 func (w *workload) countPatch(replicas int32) map[string]any {
+	if w.Resource == ledger.CronJobs {
+		return patchAt(suspend, replicas == 0)
+	}
 	return patchAt(w.field.Path, int64(replicas))
 }
 
@@ -247,9 +262,9 @@ func (w *workload) setCount(ctx context.Context, replicas *int32, r *record) err
 
 // checkVolumeClaims refuses a count that deletes volume claims: at once, or when the count from before comes back.
 // It goes by the field and not by the kind, because custom kinds of StatefulSet have it too.
-func (w *workload) checkVolumeClaims(spec holdSpec) error {
+func (w *workload) checkVolumeClaims(h *replicaHold) error {
 	whenScaled, _, _ := unstructured.NestedString(w.object.Object, "spec", "persistentVolumeClaimRetentionPolicy", "whenScaled")
-	if whenScaled != "Delete" || spec.DeleteVolumeClaims {
+	if whenScaled != "Delete" || h.Spec.DeleteVolumeClaims {
 		return nil
 	}
 	present := ptr.Deref(w.count(), 0)
@@ -258,11 +273,11 @@ func (w *workload) checkVolumeClaims(spec holdSpec) error {
 		highest = max(present, ptr.Deref(r.Replicas, 0))
 	}
 	const cause = "because its persistentVolumeClaimRetentionPolicy has whenScaled: Delete"
-	switch {
-	case spec.Replicas < present:
-		return cannotAct(reasonVolumeClaims, "a hold at %d would delete volume claims, %s", spec.Replicas, cause)
-	case spec.Replicas > highest:
-		return cannotAct(reasonVolumeClaims, "a hold at %d would delete volume claims when it is lifted, %s", spec.Replicas, cause)
+	switch limit := h.limit(); {
+	case limit.Max < present:
+		return cannotAct(reasonVolumeClaims, "a hold %s would delete volume claims, %s", limit.Phrase(), cause)
+	case limit.Exact && limit.Min > highest:
+		return cannotAct(reasonVolumeClaims, "a hold %s would delete volume claims when it is lifted, %s", limit.Phrase(), cause)
 	}
 	return nil
 }

@@ -98,6 +98,8 @@ type Schema struct {
 	Properties map[string]Schema `json:"properties"`
 	// Default is the value of the field if a write leaves it out, as JSON.
 	Default json.RawMessage `json:"default"`
+	// Minimum is the lowest value of a number, as JSON.
+	Minimum json.RawMessage `json:"minimum"`
 	// Values is the schema of the values of a map.
 	Values valueSchema `json:"additionalProperties"`
 	// Kinds is set on the root of a schema that the server has published.

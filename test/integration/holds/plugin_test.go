@@ -43,23 +43,23 @@ func fails(code int, message string) framework.Exit {
 	return framework.Exit{Code: code, Stderr: "error: " + message + "\n"}
 }
 
-func TestThePluginStopsAndResumesANamespace(t *testing.T) {
+func TestThePluginStopsAndResumesWorkloads(t *testing.T) {
 	onBoth(t, func(t *testing.T, s *scene) {
 		s.Start(deployment.Manifest("web", 2))
 		s.Start(fixture.StatefulSet.Manifest("db", 1))
 
-		exit := s.replicas("hold --all --replicas 0 --wait --reason", "database restore")
+		exit := s.replicas("hold deploy,sts --all --replicas 0 --wait --reason", "database restore")
 		require.Zero(t, exit.Code, exit.Stderr)
 		assert.Contains(t, exit.Stdout, "deployment/web is held at 0 (it was 2)\nstatefulset/db is held at 0 (it was 1)\n")
 		assert.Empty(t, s.UnfinishedPods())
 
 		table := framework.Succeed(t, s.Env.Kubectl(s.Ctx, "get", "replicaholds", "-n", s.Namespace))
-		assert.Regexp(t, `^NAME +RESOURCE +WORKLOAD +REPLICAS +READY +REASON +HELD BY +AGE\n.*\nweb.deployments.apps +deployments +web +0 +True +database restore +admin +\d+[sm]`, table)
+		assert.Regexp(t, `^NAME +SCOPE +REPLICAS +MIN +MAX +UNTIL +READY +REASON +HELD BY +AGE\n.*\nweb.deployments.apps +deployments.apps/web +0 +True +database restore +admin +\d+[sm]`, table)
 
 		s.Delete(fixture.StatefulSet, "db")
-		assert.Regexp(t, `^WORKLOAD +REPLICAS +STATE +HELD BY +AGE +NAME +REASON
-statefulsets.apps/db +0 +missing +admin +\w+ +db.statefulsets.apps +database restore
-deployments.apps/web +0 +held +admin +\w+ +web.deployments.apps +database restore\n$`, s.replicas("holds").Stdout)
+		assert.Regexp(t, `^WORKLOAD +REPLICAS +STATE +HELD BY +AGE +UNTIL +NAME +REASON
+statefulsets.apps/db +0 +missing +admin +\w+ +- +db.statefulsets.apps +database restore
+deployments.apps/web +0 +held +admin +\w+ +- +web.deployments.apps +database restore\n$`, s.replicas("holds").Stdout)
 
 		exit = s.replicas("resume --all --wait")
 		require.Zero(t, exit.Code, exit.Stderr)
@@ -154,8 +154,8 @@ func TestHoldsStack(t *testing.T) {
 
 		// The second holder is another user, the same user with another reason, and the same user with none.
 		for _, weekend := range []struct{ user, reason string }{{" --as bob --as-group system:masters", ""}, {"", " --reason weekend"}, {"", ""}} {
-			assert.Equal(t, says("deployment/cache is held at 0 (it was 2)", "deployment/web is held at 0 (it was 1)", "deployment/web also has the hold "+incident),
-				s.replicas("hold --all --replicas 0"+weekend.user+weekend.reason))
+			assert.Equal(t, says("namespace/shop is held at 0", "deployment/cache is held at 0 (it was 2)", "deployment/web is held at 0 (it was 1)", "deployment/web also has the hold "+incident).Stdout,
+				s.replicas("hold --all --replicas 0"+weekend.user+weekend.reason).Stdout)
 			exit := s.replicas("resume --all" + weekend.user)
 			assert.Zero(t, exit.Code, exit.Stderr)
 			assert.Contains(t, exit.Stdout, "deployment/web stays held: "+incident+"\n")

@@ -6,10 +6,12 @@ import (
 )
 
 // A held workload carries what its count is to be afterwards. So that is stored in the same write as the count,
-// and no race or interruption can separate the two. Admission keeps both annotations from other writers.
+// and no race or interruption can separate the two. Admission keeps these annotations from other writers.
 const (
 	// BeforeAnnotation is the reconciler's record of the workload before the hold.
 	BeforeAnnotation = "truescale/before-hold"
+	// HeldAnnotation holds the [Entry.Message], for people who look at the workload. No program reads it.
+	HeldAnnotation = "truescale/held"
 	// AskAnnotation holds an [Ask], and is written by admission. Its change also shows a deploy tool that
 	// compares a dry run with the live object, as Flux does, that the manifest has changed.
 	AskAnnotation = "truescale/asked-replicas"

@@ -10,7 +10,6 @@ import (
 	"errors"
 	"fmt"
 	"iter"
-	"strconv"
 	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -29,6 +28,11 @@ const (
 	// update the status of ReplicaHolds in the whole cluster.
 	Reconciler = "truescale-holds"
 
+	// Every is the name in the entry of a whole resource. A workload's own entry goes before that.
+	Every = "*"
+	// free stands in place of the limit in an entry that exempts a workload.
+	free = "free"
+
 	// MaxEntries is the number of workloads that can be held in one namespace.
 	MaxEntries = 1000
 	// maxBytes leaves some of the 256 KiB that all annotations of a Namespace share.
@@ -42,6 +46,9 @@ var ErrFull = errors.New("the namespace has as many holds as it can have: 1,000 
 
 // Holds is the resource of ReplicaHolds.
 var Holds = schema.GroupVersionResource{Group: "holds.truescale", Version: "v1", Resource: "replicaholds"}
+
+// CronJobs can be held at 0, which suspends them. One that is not suspended counts as 1.
+var CronJobs = schema.GroupResource{Group: "batch", Resource: "cronjobs"}
 
 // Workload identifies a held workload, at any API version.
 type Workload struct {
@@ -65,7 +72,9 @@ func (w Workload) Home() (namespace, annotation string) {
 // Entry says at which count a workload is held.
 type Entry struct {
 	Workload Workload
-	Replicas int32
+	Limit    Limit
+	// Free exempts the workload from the entry of its resource. The entry then has no limit.
+	Free bool
 	// Hold is the start of the UID of the ReplicaHold that decides the count.
 	Hold string
 	// HeldBy and Reason are for messages. They contain no control characters, and a large ledger omits them.
@@ -74,7 +83,10 @@ type Entry struct {
 
 // Message ends with the reason, so that no text of a user's can pass for the rest of it. The policies say the same.
 func (e Entry) Message() string {
-	message := fmt.Sprint("the replica count is held at ", e.Replicas)
+	message := "the replica count is held " + e.Limit.Phrase()
+	if e.Workload.Resource == CronJobs {
+		message = "the schedule is held suspended"
+	}
 	if e.HeldBy != "" {
 		message += " by " + e.HeldBy
 	}
@@ -88,7 +100,11 @@ func (e Entry) Message() string {
 
 // line starts with the newline, so that a search for a key cannot match in the middle of a line.
 func (e Entry) line() string {
-	return fmt.Sprintf("\n%s\t%d\t%s\t%s\t%s", e.Workload, e.Replicas, e.Hold, e.HeldBy, e.Reason)
+	limit := e.Limit.String()
+	if e.Free {
+		limit = free
+	}
+	return fmt.Sprintf("\n%s\t%s\t%s\t%s\t%s", e.Workload, limit, e.Hold, e.HeldBy, e.Reason)
 }
 
 func (e Entry) bare() Entry {
@@ -111,7 +127,31 @@ func Of(home metav1.Object, namespace string) Ledger {
 // String returns the value of the annotation.
 func (l Ledger) String() string { return l.text }
 
-// Find returns the entry of a workload, or nil.
+// Covering returns the entry that limits a workload, or nil. object is the workload, or nil if that is not at hand.
+func (l Ledger) Covering(w Workload, object metav1.Object) *Entry {
+	entry := l.Find(w)
+	if entry == nil {
+		entry = l.Find(Workload{Resource: w.Resource, Namespace: w.Namespace, Name: Every})
+		if entry != nil && object != nil && LeftToParent(w.Resource, object, entry.Limit) {
+			return nil
+		}
+	}
+	if entry == nil || entry.Free {
+		return nil
+	}
+	entry.Workload = w
+	return entry
+}
+
+// LeftToParent reports whether a hold on a whole namespace passes over a ReplicaSet. Its Deployment is held instead.
+// Under any other controller it is only ever stopped, because a rollout needs its old ReplicaSets at 0.
+func LeftToParent(resource schema.GroupResource, object metav1.Object, limit Limit) bool {
+	parent := metav1.GetControllerOfNoCopy(object)
+	return resource == schema.GroupResource{Group: "apps", Resource: "replicasets"} && parent != nil &&
+		(limit != Exactly(0) || parent.APIVersion == "apps/v1" && parent.Kind == "Deployment")
+}
+
+// Find returns the entry that has the workload's name, or nil.
 func (l Ledger) Find(w Workload) *Entry {
 	_, line, _ := l.cut(w)
 	if entry, ok := l.parse(line); ok {
@@ -184,9 +224,13 @@ func (l Ledger) parse(line string) (Entry, bool) {
 		return Entry{}, false
 	}
 	resource, name, _ := strings.Cut(fields[0], "/")
-	replicas, err := strconv.ParseUint(fields[1], 10, 31)
-	return Entry{
+	entry := Entry{
 		Workload: Workload{Resource: schema.ParseGroupResource(resource), Namespace: l.namespace, Name: name},
-		Replicas: int32(replicas), Hold: fields[2], HeldBy: fields[3], Reason: fields[4],
-	}, err == nil
+		Free:     fields[1] == free, Hold: fields[2], HeldBy: fields[3], Reason: fields[4],
+	}
+	var err error
+	if !entry.Free {
+		entry.Limit, err = parseLimit(fields[1])
+	}
+	return entry, err == nil
 }

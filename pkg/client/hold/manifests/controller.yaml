@@ -14,14 +14,16 @@ items:
   kind: ClusterRole
   metadata: {name: truescale-holds-controller}
   rules:
-  - {apiGroups: [holds.truescale], resources: [replicaholds], verbs: [list, watch]}
+  - {apiGroups: [holds.truescale], resources: [replicaholds], verbs: [list, watch, delete]}
   - {apiGroups: [holds.truescale], resources: [replicaholds/status], verbs: [update]}
   - {apiGroups: [""], resources: [namespaces], verbs: [get, list, watch, patch]}
   - {apiGroups: [""], resources: [events], verbs: [create]}
   - {apiGroups: [apiextensions.k8s.io], resources: [customresourcedefinitions], verbs: [get, list, watch]}
-  - {apiGroups: [apps], resources: [deployments, replicasets, statefulsets], verbs: [get, patch]}
+  - {apiGroups: [apps], resources: [deployments, replicasets, statefulsets], verbs: [get, list, patch]}
   - {apiGroups: [apps], resources: [deployments/scale, replicasets/scale, statefulsets/scale], verbs: [patch]}
-  - {apiGroups: [""], resources: [replicationcontrollers], verbs: [get, patch]}
+  - {apiGroups: [""], resources: [replicationcontrollers], verbs: [get, list, patch]}
+  - {apiGroups: [batch], resources: [cronjobs], verbs: [get, list, patch]}
+  - {apiGroups: [authorization.k8s.io], resources: [subjectaccessreviews], verbs: [create]}
   - {apiGroups: [""], resources: [replicationcontrollers/scale], verbs: [patch]}
   - {apiGroups: [autoscaling], resources: [horizontalpodautoscalers], verbs: [list, watch]}
   - {apiGroups: [keda.sh], resources: [scaledobjects], verbs: [list]}

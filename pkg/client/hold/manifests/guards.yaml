@@ -26,6 +26,11 @@ items:
       message: >-
         nothing would act on this change, because this cluster runs no controller for holds; an administrator can add
         it with "kubectl replicas install --image IMAGE", or use "kubectl replicas hold" and "resume", which need none
+    - expression: request.operation == 'DELETE' || !has(object.spec.until) || oldObject != null && object.spec.until == oldObject.spec.?until.orValue('')
+      reason: Forbidden
+      message: >-
+        nothing would end this hold, because this cluster runs no controller for holds; an administrator can add it
+        with "kubectl replicas install --image IMAGE"
 
 - apiVersion: admissionregistration.k8s.io/v1
   kind: ValidatingAdmissionPolicyBinding
@@ -44,21 +49,25 @@ items:
     failurePolicy: Fail
     matchConstraints: *holds
     variables:
+    # A hold on all workloads takes the permissions for every Deployment. The reconciler checks those for other resources.
     - name: workload
-      expression: "(object != null ? object : oldObject).spec.workload"
+      expression: >-
+        dyn(object != null ? object : oldObject).spec.?workload.orValue(dyn({'group': 'apps', 'resource': 'deployments', 'name': ''}))
     - name: group
       expression: variables.workload.?group.orValue('')
     - name: key
-      expression: "variables.workload.resource + (variables.group == '' ? '' : '.' + variables.group) + '/' + variables.workload.name"
+      expression: "variables.workload.resource + (variables.group == '' ? '' : '.' + variables.group) + '/' + (variables.workload.name == '' ? '*' : variables.workload.name)"
     - name: clusterScoped
       expression: variables.workload.?clusterScoped.orValue(false)
     - name: ledger
       expression: "namespaceObject.metadata.?annotations[?(variables.clusterScoped ? 'truescale/cluster-holds' : 'truescale/holds')].orValue('')"
     validations:
-    # The namespace controller has neither permission, and must be able to empty a namespace.
+    # The namespace controller has neither permission, and must be able to empty a namespace. Nor need the
+    # reconciler have them, to end a hold whose time has come.
     - expression: >-
-        (request.operation == 'DELETE' && has(namespaceObject.metadata.deletionTimestamp)) ||
-        ['', 'scale'].all(subresource,
+        request.operation == 'DELETE' && (has(namespaceObject.metadata.deletionTimestamp) ||
+        has(oldObject.spec.until) && {{mayReconcile}}) ||
+        (variables.key.startsWith('cronjobs.batch/') ? [''] : ['', 'scale']).all(subresource,
         authorizer.group(variables.group).resource(variables.workload.resource).subresource(subresource)
         .namespace(variables.clusterScoped ? '' : request.namespace).name(variables.workload.name).check('patch').allowed())
       reason: Forbidden
@@ -94,13 +103,15 @@ items:
     - name: unchanged
       expression: >-
         oldObject != null && [dyn(object).spec, dyn(oldObject).spec].all(spec,
-        spec.all(field, field == 'heldBy' || dyn(object).spec[?field] == dyn(oldObject).spec[?field]))
+        spec.all(field, field in ['heldBy', 'heldByGroups'] || dyn(object).spec[?field] == dyn(oldObject).spec[?field]))
     mutations:
     - patchType: JSONPatch
       jsonPatch:
         expression: >-
           [JSONPatch{op: 'add', path: '/spec/heldBy',
-          value: variables.unchanged ? oldObject.spec.?heldBy.orValue('') : request.userInfo.username}]
+          value: variables.unchanged ? oldObject.spec.?heldBy.orValue('') : request.userInfo.username}] +
+          (!has(object.spec.allWorkloads) ? [] : [JSONPatch{op: 'add', path: '/spec/heldByGroups',
+          value: (variables.unchanged ? dyn(oldObject).spec.?heldByGroups.orValue([]) : dyn(request.userInfo.?groups.orValue([]))).map(g, string(g))}])
 
 - apiVersion: admissionregistration.k8s.io/v1
   kind: MutatingAdmissionPolicyBinding

@@ -17,16 +17,13 @@ items:
     - name: may-be-held
       expression: >-
         oldObject == null || {{.MayChangeCount}} || [object, oldObject].exists(o,
-        o.metadata.?annotations[?'truescale/before-hold'].hasValue() || o.metadata.?annotations[?'truescale/asked-replicas'].hasValue())
+        ['truescale/before-hold', 'truescale/asked-replicas', 'truescale/held'].exists(key, o.metadata.?annotations[?key].hasValue()))
     variables:
     {{- template "entry" .}}
     {{- template "write" .}}
-    # An update keeps the count that it finds. Only the reconciler changes it, so a server whose ledger is a moment
-    # behind cannot put an earlier count back.
+    {{- template "admitted"}}
     - name: keeps
-      expression: variables.to != variables.held && (oldObject == null || variables.to != variables.from)
-    - name: kept
-      expression: "variables.from == null ? dyn(variables.held) : variables.from"
+      expression: (oldObject == null || variables.to != variables.from) && variables.to != variables.admitted
     - name: oldAsk
       expression: oldObject.metadata.?annotations[?'truescale/asked-replicas'].orValue('')
     # A write that may or may not have left the count out must not scale the workload down when it is resumed.
@@ -43,7 +40,8 @@ items:
         !variables.newEntries.exists(e, e.manager == variables.manager && e.operation == 'Update')
     - name: ask
       expression: >-
-        oldObject == null ? (!variables.keeps ? object.metadata.?annotations[?'truescale/asked-replicas'].orValue('') :
+        oldObject != null && !variables.exact ? variables.oldAsk :
+        oldObject == null ? (!variables.keeps || !variables.exact ? object.metadata.?annotations[?'truescale/asked-replicas'].orValue('') :
           'created ' + (variables.to == null ? 'omitted' : string(variables.to))) :
         variables.leavesOut ? (variables.oldAsk.endsWith('omitted') ? variables.oldAsk : (variables.oldAsk + ' omitted').trim()) :
         variables.keeps ? string(variables.to) :
@@ -52,7 +50,8 @@ items:
     - name: annotations
       expression: >-
         {'truescale/asked-replicas': string(variables.ask), 'truescale/before-hold':
-        string((oldObject == null ? object : oldObject).metadata.?annotations[?'truescale/before-hold'].orValue(''))}
+        string((oldObject == null ? object : oldObject).metadata.?annotations[?'truescale/before-hold'].orValue('')), 'truescale/held':
+        string(oldObject == null ? variables.message : oldObject.metadata.?annotations[?'truescale/held'].orValue(''))}
     - name: wrongAnnotations
       expression: variables.annotations.filter(k, object.metadata.?annotations[?k].orValue('') != variables.annotations[k])
     mutations:
@@ -63,7 +62,7 @@ items:
           size(variables.entry) == 0 ? [] :
           {{isReconciler}} ? (variables.to == variables.from ? [] :
             [JSONPatch{op: 'add', path: '/metadata/managedFields', value: variables.oldEntries.map(e, {{template "managedFieldsEntry"}})}]) :
-          (variables.keeps ? {{.SetCount "variables.kept"}} + {{template "warn"}} : []) +
+          (variables.keeps ? {{.SetCount "variables.admitted"}} + {{template "warn" "variables.message"}} : []) +
           (has(object.metadata.annotations) ? [] : [JSONPatch{op: 'add', path: '/metadata/annotations', value: dyn({})}]) +
           variables.wrongAnnotations.map(k, JSONPatch{op: variables.annotations[k] == '' ? 'remove' : 'add',
             path: '/metadata/annotations/' + jsonpatch.escapeKey(k), value: variables.annotations[k]})
@@ -87,13 +86,12 @@ items:
   spec:
     failurePolicy: Fail
     matchConstraints:
-      resourceRules: {{.Rules "/scale" "UPDATE"}}
+      resourceRules: {{.Scalable.Rules "/scale" "UPDATE"}}
     variables:
-    {{- template "entry" .}}
+    {{- template "scale" .}}
     validations:
     - expression: >-
-        size(variables.entry) == 0 || object.?spec.?replicas.orValue(0) == variables.held ||
-        object.?spec.?replicas.orValue(0) == oldObject.?spec.?replicas.orValue(0)
+        size(variables.entry) == 0 || variables.to == variables.admitted || variables.to == variables.from
       reason: Forbidden
       messageExpression: string(variables.message)
 
@@ -101,3 +99,30 @@ items:
   kind: ValidatingAdmissionPolicyBinding
   metadata: *binding
   spec: {policyName: *name, validationActions: [Deny], matchResources: *where}
+{{if eq .Name "builtin"}}
+# A stock server cannot mutate the Scale of a custom resource, so there the policy above refuses such a write.
+- apiVersion: admissionregistration.k8s.io/v1
+  kind: MutatingAdmissionPolicy
+  metadata:
+    name: truescale-bounded-builtin
+    annotations:
+      kubernetes.io/description: Gives a write to /scale the nearest count within the bounds of a hold.
+  spec:
+    failurePolicy: Fail
+    reinvocationPolicy: IfNeeded
+    matchConstraints:
+      resourceRules: {{.Scalable.Rules "/scale" "UPDATE"}}
+    variables:
+    {{- template "scale" .}}
+    mutations:
+    - patchType: JSONPatch
+      jsonPatch:
+        expression: >-
+          size(variables.entry) == 0 || variables.exact || variables.to == variables.from || variables.to == variables.admitted ? [] :
+          [JSONPatch{op: 'add', path: '/spec/replicas', value: variables.admitted}]
+
+- apiVersion: admissionregistration.k8s.io/v1
+  kind: MutatingAdmissionPolicyBinding
+  metadata: {<<: *binding, name: truescale-bounded-builtin}
+  spec: {policyName: truescale-bounded-builtin, matchResources: *where}
+{{end}}

@@ -14,13 +14,14 @@ items:
     failurePolicy: Fail
     reinvocationPolicy: Never
     matchConstraints:
-      resourceRules: {{.Rules "" "UPDATE"}}
+      resourceRules: {{.Scalable.Rules "" "UPDATE"}}
     matchConditions:
     - name: may-change-the-count
       expression: >-
         {{.MayChangeCount}}
     variables:
     {{- template "write" .}}
+    {{- template "entry" .}}
     # The bindings match if either the workload or its namespace has the label. The workload's "false" beats that.
     - name: optsOut
       expression: >-
@@ -29,7 +30,7 @@ items:
     - name: isHeld
       expression: >-
         request.?namespace.orValue('') == '' ? oldObject.metadata.?annotations[?'truescale/before-hold'].hasValue() :
-        {{.Ledger}}.contains('\n' + {{template "key"}} + '/' + request.name + '\t')
+        size(variables.entry) > 0 && variables.exact
     - name: atomic
       expression: >-
         {{.Atomic}}
@@ -61,7 +62,7 @@ items:
       expression: >-
         variables.from != null && variables.to != variables.from && !variables.optsOut && !variables.isHeld &&
         (variables.scalerWins || variables.omitted && variables.to != null && variables.to < variables.from)
-    - name: message
+    - name: warning
       expression: >-
         'the replica count stays at ' + string(variables.from) + (!variables.scalerWins ? ', because the write leaves it out' :
         ', because ' + (size(variables.scalers) > 0 ? strings.quote(variables.scalers[0].?manager.orValue('')) : 'a scaler') +
@@ -78,7 +79,7 @@ items:
     - patchType: JSONPatch
       jsonPatch:
         expression: >-
-          !variables.keeps ? [] : {{.SetCount "variables.from"}} + {{template "warn"}} +
+          !variables.keeps ? [] : {{.SetCount "variables.from"}} + {{template "warn" "variables.warning"}} +
           [JSONPatch{op: 'add', path: '/metadata/managedFields', value: (variables.others + variables.scalers).map(e, {{template "managedFieldsEntry"}})}] +
           variables.others.transformList(i, e, !variables.atomic && {{.Owns "e"}}, JSONPatch{op: 'remove',
             path: '/metadata/managedFields/' + string(i) + '/fieldsV1' + ({{.OwnsNoOtherSpec "e"}} ? '/f:spec' : {{.FieldPointer}})})
@@ -115,12 +116,12 @@ items:
     # The server clears selfLink early if an apply creates the object.
     - name: was-kept
       expression: >-
-        object.metadata.?selfLink.orValue('').startsWith('the replica count') ||
+        object.metadata.?selfLink.orValue('').startsWith('the ') ||
         oldObject == null && !has(object.metadata.ownerReferences) &&
         object.metadata.?annotations[?'truescale/asked-replicas'].orValue('').startsWith('created')
     validations:
     - expression: "false"
-      messageExpression: string(object.metadata.?selfLink.orValue('the replica count is held (see "kubectl replicas holds")'))
+      messageExpression: string(object.metadata.?selfLink.orValue(object.metadata.?annotations[?'truescale/held'].orValue('')))
 
 - apiVersion: admissionregistration.k8s.io/v1
   kind: ValidatingAdmissionPolicyBinding

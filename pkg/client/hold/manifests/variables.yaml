@@ -2,21 +2,60 @@
 
 {{define "key"}}request.resource.resource + (request.resource.group == '' ? '' : '.' + request.resource.group){{end}}
 
-{{/* entry is the workload's line in the ledger, without its key: the count, the hold, the holder and the reason. */}}
+{{/*
+entry is the line of the ledger that limits the workload, without its key: the limit, the hold, the holder and the
+reason. It is empty if there is none. This follows Ledger.Covering.
+*/}}
 {{define "entry"}}
-    - name: fromEntry
+    - name: ledger
       expression: >-
-        {{.Ledger}}.split('\n' + {{template "key"}} + '/' + request.?name.orValue('') + '\t', 2)
+        {{.Ledger}}
+    - name: lines
+      expression: >-
+        [request.?name.orValue(''), '*'].map(name, variables.ledger.split('\n' + {{template "key"}} + '/' + name + '\t', 2))
+        .map(parts, size(parts) == 2 ? parts[1].split('\n', 2)[0].split('\t') : [])
     - name: entry
       expression: >-
-        size(variables.fromEntry) == 2 ? variables.fromEntry[1].split('\n', 2)[0].split('\t') : []
-    - name: held
-      expression: int(variables.entry[0])
+        size(variables.lines[0]) > 0 ? (variables.lines[0][0] == 'free' ? [] : variables.lines[0]) :
+        size(variables.lines[1]) > 0 && request.resource.resource == 'replicasets' && request.resource.group == 'apps' &&
+        dyn(object).metadata.?ownerReferences.orValue([]).exists(r, r.?controller.orValue(false) &&
+        (variables.lines[1][0] != '0' || r.apiVersion == 'apps/v1' && r.kind == 'Deployment')) ? [] : variables.lines[1]
+    - name: bounds
+      expression: variables.entry[0].split('-')
+    - name: exact
+      expression: size(variables.bounds) == 1
+    - name: low
+      expression: int(variables.bounds[0])
+    - name: high
+      expression: "variables.exact ? variables.low : variables.bounds[1] == '' ? 2147483647 : int(variables.bounds[1])"
     - name: message
       expression: >-
-        'the replica count is held at ' + variables.entry[0] + (variables.entry[2] == '' ? '' : ' by ' + variables.entry[2]) +
+        (request.resource.group == 'batch' ? 'the schedule is held suspended' : 'the replica count is held ' +
+        (variables.exact ? 'at ' + variables.bounds[0] : variables.bounds[1] == '' ? 'at ' + variables.bounds[0] + ' or more' :
+        'between ' + variables.bounds[0] + ' and ' + variables.bounds[1])) + (variables.entry[2] == '' ? '' : ' by ' + variables.entry[2]) +
         ' (see "kubectl replicas holds -n ' + {{if .Cluster}}'kube-system'{{else}}request.namespace{{end}} + '")' +
         (variables.entry[3] == '' ? '' : '; reason: ' + variables.entry[3])
+{{- end}}
+
+{{/* admitted is the count to store for a write that changes it from one count to another. This follows Limit.Admit. */}}
+{{define "admitted"}}
+    - name: admitted
+      expression: >-
+        variables.to == null ? (!variables.exact && variables.low == 0 ? dyn(null) : variables.from != null ? dyn(variables.from) : dyn(variables.low)) :
+        variables.to >= variables.low && variables.to <= variables.high ? dyn(variables.to) :
+        variables.exact && variables.from != null ? dyn(variables.from) :
+        variables.to < variables.low ? dyn(variables.low) :
+        variables.from != null && variables.from > variables.high ? dyn([int(variables.from), int(variables.to)].min()) : dyn(variables.high)
+{{- end}}
+
+{{/* The same for a write to /scale. */}}
+{{define "scale"}}
+    {{- template "entry" .}}
+    - name: from
+      expression: dyn(oldObject.?spec.?replicas.orValue(0))
+    - name: to
+      expression: dyn(object.?spec.?replicas.orValue(0))
+    {{- template "admitted"}}
 {{- end}}
 
 {{/* The count and its owners, before the write and after it. An unset count is null. */}}
@@ -64,4 +103,4 @@
 A mutating policy cannot warn, and a validating one cannot see what the writer asked for. So the warning travels from
 one to the other in selfLink, which the server clears before it stores an object. A dry run would show it.
 */}}
-{{define "warn"}}(request.dryRun ? [] : [JSONPatch{op: 'add', path: '/metadata/selfLink', value: variables.message}]){{end}}
+{{define "warn"}}(request.dryRun ? [] : [JSONPatch{op: 'add', path: '/metadata/selfLink', value: {{.}} }]){{end}}

@@ -51,3 +51,27 @@ spec:
                 properties:
                   count: {type: integer, maximum: 20}
                   zone: {type: string, default: north}
+---
+# Quorums cannot go to 0.
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata: {name: quorums.holds.example.com}
+spec:
+  group: holds.example.com
+  scope: Namespaced
+  names: {kind: Quorum, plural: quorums, singular: quorum}
+  versions:
+  - name: v1
+    served: true
+    storage: true
+    subresources:
+      scale: {specReplicasPath: .spec.members, statusReplicasPath: .status.members}
+    schema:
+      openAPIV3Schema:
+        type: object
+        properties:
+          spec:
+            type: object
+            properties:
+              colour: {type: string}
+              members: {type: integer, minimum: 1}
