@@ -18,6 +18,7 @@ import (
 
 	"github.com/truescale/truescale/pkg/client/hold/ledger"
 	"github.com/truescale/truescale/pkg/client/internal/kinds"
+	"github.com/truescale/truescale/pkg/client/internal/managed"
 	"github.com/truescale/truescale/pkg/client/scaling"
 )
 
@@ -46,7 +47,7 @@ type caller struct {
 
 // NewForConfig returns a Client for the server that config names. It sends no request.
 func NewForConfig(config *rest.Config) (*Client, error) {
-	config = rest.CopyConfig(config)
+	config = managed.Config(config)
 	if config.UserAgent == "" {
 		config.UserAgent = rest.DefaultKubernetesUserAgent()
 	}
