@@ -1,4 +1,4 @@
-# Needs only Go and make. "make help" lists the targets.
+# Needs only Go and make, and for KUBERNETES also patch. "make help" lists the targets.
 
 SHELL := bash
 .SHELLFLAGS := -euo pipefail -c
@@ -13,7 +13,24 @@ LINTER := _output/tools/golangci-lint
 # GOOS and GOARCH choose the platform of "make release" alone. All else runs on this machine.
 unexport GOOS GOARCH
 
-.PHONY: help build stock run test test-race test-race-server test-slow verify install release image test-e2e test-robustness test-upstream test-programs bench upstream clean
+.PHONY: help build stock run test test-race test-race-server test-slow test-minors verify install release image test-e2e test-robustness test-upstream test-programs bench upstream clean
+
+# KUBERNETES names another minor release than that of go.mod. The goals are then made in a copy of the checkout,
+# in which a path must be absolute. The other modules have their own versions, so only the root module is tested
+# there, with the packages of staging as it builds them.
+KUBERNETES =
+ifneq ($(filter-out $(shell source hack/lib/minors.sh && default_minor),$(KUBERNETES)),)
+MINOR_GOALS := build stock test install release image
+$(foreach goal,$(filter-out $(MINOR_GOALS),$(MAKECMDGOALS)),$(error "make $(goal)" does not take KUBERNETES: only $(MINOR_GOALS) do))
+absolute = $(if $(filter /% ~%,$(firstword $(1))),$(1),$(and $(1),$(CURDIR)/$(1)))
+.PHONY: in-minor
+$(MINOR_GOALS): in-minor
+	@:
+in-minor:
+	@hack/in-minor.sh "$(KUBERNETES)" $(MAKE) --no-print-directory $(MAKECMDGOALS) KUBERNETES= MODULES=. \
+		MORE_PACKAGES="$$(go -C staging/src/k8s.io list ./... | xargs)" \
+		$(foreach name,IMAGE_DIR DESTDIR PREFIX,$(name)="$(call absolute,$($(name)))")
+else
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  make %-16s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -39,11 +56,11 @@ test test-slow test-robustness test-upstream verify: export TRUESCALE_BIN_DIR = 
 GO_TEST := test -count=1 -vet=off
 
 # $(call test-modules,FLAGS) tests the modules, and goes on after a failure. It leaves out
-# test/compatibility, which "make verify" runs, and the example that links a server of its own.
+# test/compatibility, which "make verify" runs, test/minors, and the example that links a server of its own.
 EXAMPLE := ./examples/custom-apiserver
 test-modules = failed=0; for module in $(filter-out $(EXAMPLE),$(MODULES)); do \
-		packages=$$(go -C $$module list ./... | grep -v '/test/compatibility$$'); \
-		go -C $$module $(GO_TEST) $(1) $$packages || failed=1; \
+		packages=$$(go -C $$module list ./... | grep -v -e '/test/compatibility$$' -e '/test/minors$$'); \
+		go -C $$module $(GO_TEST) $(1) $$packages $(MORE_PACKAGES) || failed=1; \
 	done; exit $$failed
 
 test: test-programs ## Run the tests; ARGS go to "go test"
@@ -72,6 +89,9 @@ test-slow: test-programs ## Run the long tests, and the client tests against an 
 	hack/test-alerts.sh
 	hack/with-kubernetes.sh 1.34 go $(GO_TEST) -timeout 20m $(ARGS) ./test/integration/{client,scaling,plugin,holds}
 	$(MAKE) test-race-server
+
+test-minors: test-programs ## Build the server for each other minor of Kubernetes, and test it
+	hack/test-minors.sh $(ARGS)
 
 # The linter type-checks every package, and runs the analyzers of "go vet".
 verify: test-programs ## Lint every module, and run hack/verify-*
@@ -108,3 +128,5 @@ upstream: ## Write the bundle for kubernetes/kubernetes under _output
 
 clean: ## Remove _output
 	rm -rf _output
+
+endif

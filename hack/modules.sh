@@ -3,5 +3,5 @@
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
-find . \( -name '_*' -o -name '.?*' -o -name testdata -o -path ./hack/tools \) -prune -o -name go.mod -print |
+find . \( -name '_*' -o -name '.?*' -o -name testdata -o -path ./hack/tools -o -path ./hack/minors \) -prune -o -name go.mod -print |
 	sed 's|/go\.mod$||' | sort

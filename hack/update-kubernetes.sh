@@ -3,7 +3,7 @@
 #
 #   hack/update-kubernetes.sh v1.37.4
 #
-# It changes every file or none. Follow it with "make test verify". A new minor release also needs
+# It changes every file or none. Follow it with hack/update-minors.sh and "make test verify". A new minor also needs
 # changes to the code: see docs/following-kubernetes.md.
 set -euo pipefail
 # shellcheck source=hack/lib/pins.sh

@@ -35,12 +35,17 @@ required() {
 	directives require "$2" | awk -v module="$1" '$1 == module { print $2 }'
 }
 
+# kubernetes_go_mod VERSION prints the path of that release's go.mod.
+kubernetes_go_mod() {
+	# This runs outside any module, because ours may not load while its versions disagree.
+	(cd / && go list -m -f '{{.GoMod}}' "k8s.io/kubernetes@$1") || die "cannot fetch k8s.io/kubernetes $1"
+}
+
 # staging_modules VERSION prints the modules that k8s.io/kubernetes needs from its own tree. Its go.mod
 # asks for v0.0.0 of each, which does not exist, so whoever imports it must replace them all.
 staging_modules() {
 	local go_mod
-	# This runs outside any module, because ours may not load while its versions disagree.
-	go_mod=$(cd / && go list -m -f '{{.GoMod}}' "k8s.io/kubernetes@$1") || die "cannot fetch k8s.io/kubernetes $1"
+	go_mod=$(kubernetes_go_mod "$1") || exit
 	directives require "$go_mod" | awk '$1 ~ /^k8s\.io\// && $2 == "v0.0.0" { print $1 }'
 }
 

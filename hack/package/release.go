@@ -45,6 +45,14 @@ func release(ctx context.Context, target platform) error {
 		return err
 	}
 	top := archivePrefix(build.Truescale) + target.String()
+	// The archives of all minors are attached to one release, and share the plugin's.
+	if minor := os.Getenv("TRUESCALE_MINOR"); minor != "" {
+		top = archivePrefix(build.Truescale) + "kubernetes-" + minor + "-" + target.String()
+		if err := writeArchive(filepath.Join(releaseDir, top+extension), top, set); err != nil {
+			return err
+		}
+		return writeChecksums(releaseDir, "checksums-kubernetes-"+minor+".txt", func(string, string) {})
+	}
 	if err := writeArchive(filepath.Join(releaseDir, top+extension), top, set); err != nil {
 		return err
 	}
@@ -69,14 +77,22 @@ func archivePrefix(p programs.Program) string {
 	return p.Name() + "-" + tag + "-"
 }
 
-// writeIndexes writes the krew manifest, and checksums in the format of sha256sum.
+// writeIndexes writes the checksums and the krew manifest.
 func writeIndexes(dir string) error {
+	manifest := newKrewManifest()
+	if err := writeChecksums(dir, "checksums.txt", manifest.add); err != nil {
+		return err
+	}
+	return manifest.write(dir)
+}
+
+// writeChecksums writes a file in the format of sha256sum, and calls each for every archive in it.
+func writeChecksums(dir, file string, each func(archive, sum string)) error {
 	archives, err := filepath.Glob(filepath.Join(dir, "*-"+tag+"-*"+extension))
 	if err != nil {
 		return err
 	}
 	var checksums strings.Builder
-	manifest := newKrewManifest()
 	for _, archive := range archives {
 		hash := sha256.New()
 		if err := copyFile(hash, archive); err != nil {
@@ -84,11 +100,8 @@ func writeIndexes(dir string) error {
 		}
 		name, sum := filepath.Base(archive), fmt.Sprintf("%x", hash.Sum(nil))
 		fmt.Fprintf(&checksums, "%s  %s\n", sum, name)
-		manifest.add(name, sum)
+		each(name, sum)
 		fmt.Println("packaged", archive)
 	}
-	if err := manifest.write(dir); err != nil {
-		return err
-	}
-	return os.WriteFile(filepath.Join(dir, "checksums.txt"), []byte(checksums.String()), 0o644)
+	return os.WriteFile(filepath.Join(dir, file), []byte(checksums.String()), 0o644)
 }
