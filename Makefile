@@ -13,7 +13,7 @@ LINTER := _output/tools/golangci-lint
 # GOOS and GOARCH choose the platform of "make release" alone. All else runs on this machine.
 unexport GOOS GOARCH
 
-.PHONY: help build stock run test test-race test-race-server test-slow test-minors verify install release image test-e2e test-robustness test-upstream test-programs bench upstream clean
+.PHONY: help build plugin stock run test test-race test-race-server test-slow test-minors verify install release image test-e2e test-robustness test-upstream test-programs bench upstream clean
 
 # KUBERNETES names another minor release than that of go.mod. The goals are then made in a copy of the checkout,
 # in which a path must be absolute. The other modules have their own versions, so only the root module is tested
@@ -37,6 +37,9 @@ help: ## List the targets
 
 build: ## Build every program into _output/bin (10 to 15 minutes the first time)
 	@go run ./hack/build bin
+
+plugin: ## Build only the kubectl plugin, as _output/bin/kubectl-replicas
+	@go run ./hack/build bin/kubectl-replicas
 
 stock: ## Build the unmodified server as _output/stock/kube-apiserver
 	@go run ./hack/build stock
@@ -67,10 +70,10 @@ test: test-programs ## Run the tests; ARGS go to "go test"
 	@$(call test-modules,-timeout 20m $(ARGS))
 
 # The race detector needs its own build of every dependency. These packages were chosen so that
-# k8s.io/kubernetes is not among them.
+# neither k8s.io/kubernetes nor k8s.io/kubectl is among them.
 test-race: ## Run the unit tests of concurrent code with the race detector
 	go -C staging/src/k8s.io $(GO_TEST) -race ./apiserver/pkg/storage/...
-	go -C pkg/client $(GO_TEST) -race ./...
+	go -C pkg/client $(GO_TEST) -race $$(go -C pkg/client list ./... | grep -v -e /cmd/ -e '/internal/plugin$$')
 
 # Unit tests start few of the server's goroutines, so the tests of /scale also run against a server that has
 # the race detector. It writes a file for each process that raced, whether or not a test fails.

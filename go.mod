@@ -3,6 +3,7 @@ module github.com/truescale/truescale
 go 1.26.0
 
 tool (
+	github.com/truescale/truescale/pkg/client/cmd/kubectl-replicas
 	go.etcd.io/etcd/server/v3
 	k8s.io/kubernetes/cmd/kube-apiserver
 	k8s.io/kubernetes/cmd/kube-controller-manager
@@ -20,7 +21,6 @@ require (
 	golang.org/x/sync v0.22.0
 	golang.org/x/term v0.45.0
 	golang.org/x/text v0.40.0
-	k8s.io/cli-runtime v0.37.3
 	k8s.io/kubernetes v1.37.3
 	sigs.k8s.io/controller-runtime v0.25.3
 	sigs.k8s.io/structured-merge-diff/v4 v4.7.0
@@ -169,6 +169,7 @@ require (
 	k8s.io/apiextensions-apiserver v0.37.3
 	k8s.io/apimachinery v0.37.3
 	k8s.io/apiserver v0.37.3
+	k8s.io/cli-runtime v0.37.3 // indirect
 	k8s.io/client-go v0.37.3
 	k8s.io/cloud-provider v0.37.3 // indirect
 	k8s.io/cluster-bootstrap v0.37.3 // indirect

@@ -4,13 +4,23 @@
 // control plane and cannot import this module.
 package build
 
-import "github.com/truescale/truescale/pkg/testenv/unstable/programs"
+import (
+	"github.com/truescale/truescale/internal/product"
+	"github.com/truescale/truescale/pkg/testenv/unstable/programs"
+)
 
 // The programs of this project that are no part of a control plane.
 var (
 	Truescale = programs.Program{Path: "bin/truescale", Package: programs.Module + "/cmd/truescale"}
-	// kubectl runs the plugin under its Alias to get shell completions.
-	Plugin = programs.Program{Path: "bin/kubectl-replicas", Alias: "kubectl_complete-replicas", Package: programs.Module + "/cmd/kubectl-replicas"}
+	// The plugin is in the client's module, so that "go install" can build it. We build it as a tool of this
+	// module, whose dependencies are newer and already compiled.
+	Plugin = programs.Program{
+		Path: "bin/kubectl-replicas",
+		// kubectl runs the plugin under this name to get shell completions.
+		Alias:       "kubectl_complete-replicas",
+		Package:     programs.Module + "/pkg/client/cmd/kubectl-replicas",
+		LinkerFlags: "-X " + programs.Module + "/pkg/client/internal/plugin.linkedVersion=v" + product.Version,
+	}
 )
 
 // Commands are the programs that belong on a user's PATH.

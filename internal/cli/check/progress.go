@@ -8,7 +8,7 @@ import (
 	"golang.org/x/term"
 
 	"github.com/truescale/truescale/internal/conformance"
-	"github.com/truescale/truescale/internal/terminal"
+	"github.com/truescale/truescale/pkg/client/unstable/terminal"
 )
 
 // progress shows how far the check has come. On a terminal it keeps one line up to date. Elsewhere it

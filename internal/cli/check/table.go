@@ -9,7 +9,7 @@ import (
 	"text/tabwriter"
 
 	"github.com/truescale/truescale/internal/conformance"
-	"github.com/truescale/truescale/internal/terminal"
+	"github.com/truescale/truescale/pkg/client/unstable/terminal"
 )
 
 // page is the text of a report while it is being put together. Some of that text comes from the server,

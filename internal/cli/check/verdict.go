@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"github.com/truescale/truescale/internal/conformance"
-	"github.com/truescale/truescale/internal/terminal"
+	"github.com/truescale/truescale/pkg/client/unstable/terminal"
 )
 
 const (

@@ -123,7 +123,8 @@ func (m module) compile(ctx context.Context, p Program, target string, env []str
 	if err != nil {
 		return err
 	}
-	args := append([]string{"build", "-buildvcs=false", "-ldflags", linkerFlags(version), "-o", target}, flags...)
+	ldflags := strings.TrimSpace(linkerFlags(version) + " " + p.LinkerFlags)
+	args := append([]string{"build", "-buildvcs=false", "-ldflags", ldflags, "-o", target}, flags...)
 	_, err = tool.run(ctx, append(args, p.Package)...)
 	return err
 }

@@ -17,6 +17,8 @@ type Program struct {
 	Alias string
 	// Package is the import path of the main package.
 	Package string
+	// LinkerFlags are added to those that every program gets.
+	LinkerFlags string
 
 	// stock is true for a program that contains none of our code. It reports Kubernetes' version without
 	// our suffix.

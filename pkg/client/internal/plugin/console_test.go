@@ -8,7 +8,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/truescale/truescale/internal/terminal"
+	"github.com/truescale/truescale/pkg/client/unstable/terminal"
 )
 
 // A server refuses such a name for a field manager, but one can come from a restored backup or an aggregated API.

@@ -13,7 +13,7 @@ import (
 	"golang.org/x/term"
 	"k8s.io/cli-runtime/pkg/genericiooptions"
 
-	"github.com/truescale/truescale/internal/terminal"
+	"github.com/truescale/truescale/pkg/client/unstable/terminal"
 )
 
 // console prints results on stdout, and progress, warnings and errors on stderr. On a terminal, progress

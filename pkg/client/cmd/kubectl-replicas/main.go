@@ -8,7 +8,7 @@ import (
 	// kubectl knows these authentication providers, so a kubeconfig may name them.
 	_ "k8s.io/client-go/plugin/pkg/client/auth"
 
-	"github.com/truescale/truescale/internal/plugin"
+	"github.com/truescale/truescale/pkg/client/internal/plugin"
 )
 
 func main() {

@@ -14,8 +14,6 @@ import (
 	"github.com/spf13/cobra"
 	"k8s.io/cli-runtime/pkg/genericiooptions"
 	"k8s.io/klog/v2"
-
-	"github.com/truescale/truescale/internal/product"
 )
 
 // completerName is the executable that kubectl runs to complete the plugin's arguments.
@@ -73,7 +71,7 @@ func newRootCommand(s *session) *cobra.Command {
 		Short:       "See, set, hold and hand over the replica count of any scalable workload",
 		Long: "See who owns a workload's replica count, set it and wait for the pods, hold it through deploys, and\n" +
 			"move it between a manifest and an autoscaler without losing any pods.\n\n" + exitCodeHelp(),
-		Version:                    "v" + product.Version,
+		Version:                    version(),
 		Args:                       noUnknownCommand,
 		RunE:                       func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
 		SuggestionsMinimumDistance: 2,

@@ -10,7 +10,7 @@ import (
 
 	"k8s.io/cli-runtime/pkg/printers"
 
-	"github.com/truescale/truescale/internal/terminal"
+	"github.com/truescale/truescale/pkg/client/unstable/terminal"
 )
 
 // printReports prints the table of owners, or only the workloads' names, and then the warnings.

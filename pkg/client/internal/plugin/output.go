@@ -17,8 +17,8 @@ import (
 	"k8s.io/cli-runtime/pkg/printers"
 	"sigs.k8s.io/yaml"
 
-	"github.com/truescale/truescale/internal/terminal"
 	"github.com/truescale/truescale/pkg/client/scaling"
+	"github.com/truescale/truescale/pkg/client/unstable/terminal"
 )
 
 // choice is a flag that takes one of a few words.

@@ -10,7 +10,7 @@ import (
 	cmdutil "k8s.io/kubectl/pkg/cmd/util"
 	"k8s.io/kubectl/pkg/util/completion"
 
-	"github.com/truescale/truescale/internal/terminal"
+	"github.com/truescale/truescale/pkg/client/unstable/terminal"
 )
 
 // A completion that fails offers nothing, because a shell has no place to show an error.

@@ -1,4 +1,6 @@
 // Package terminal makes other people's text safe to print.
+//
+// The package is exported only because truescale's main module needs it too. It may change in any release.
 package terminal
 
 import (
