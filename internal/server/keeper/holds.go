@@ -67,7 +67,8 @@ func (k *keeper) holdOn(ctx context.Context, attributes admission.Attributes) (*
 	return held, nil
 }
 
-// entryOf returns the entry that limits a workload, or nil. obj is the workload or its Scale. It reads the Namespace from etcd while the cache does not have it, as just after a start.
+// entryOf returns the entry that limits a workload, or nil. obj is the workload or its Scale. It reads the
+// Namespace from etcd while the cache does not have it, as just after a start.
 func (k *keeper) entryOf(ctx context.Context, workload ledger.Workload, obj runtime.Object) (*ledger.Entry, error) {
 	name, _ := workload.Home()
 	var home *corev1.Namespace
@@ -154,8 +155,8 @@ func setAnnotations(obj runtime.Object, values map[string]string) {
 	}
 }
 
-// lastPlugin runs after all other admission, which may have changed a count too, and so it is where bounds apply. It also sees the writes that are no
-// update of a main resource.
+// lastPlugin runs after all other admission, which may have changed a count too, and so it is where bounds apply.
+// It also sees the writes that are no update of a main resource.
 type lastPlugin struct{ *keeper }
 
 var (

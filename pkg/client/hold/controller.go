@@ -61,7 +61,9 @@ func (c *Controller) Healthy() error { return c.watchdog.Check(nil) }
 // Run returns when ctx ends. Until holds are installed, all that it does is to watch for their definition.
 func (c *Controller) Run(ctx context.Context) error {
 	definition := dynamicinformer.NewFilteredDynamicInformer(c.client.dynamic, replicacount.Definitions, "", 0, nil,
-		func(opts *metav1.ListOptions) { opts.FieldSelector = "metadata.name=" + ledger.Holds.GroupResource().String() }).Informer()
+		func(opts *metav1.ListOptions) {
+			opts.FieldSelector = "metadata.name=" + ledger.Holds.GroupResource().String()
+		}).Informer()
 	changed := make(chan struct{}, 1)
 	notify := func() {
 		select {

@@ -63,8 +63,10 @@ func (c *Client) readWorkload(ctx context.Context, name ledger.Workload, k *kind
 // count returns nil if the count is unset.
 func (w *workload) count() *int32 {
 	if w.Resource == ledger.CronJobs {
-		suspended, _, _ := unstructured.NestedBool(w.object.Object, suspend...)
-		return new(map[bool]int32{false: 1}[suspended])
+		if suspended, _, _ := unstructured.NestedBool(w.object.Object, suspend...); suspended {
+			return new(int32(0))
+		}
+		return new(int32(1))
 	}
 	if count, found, _ := unstructured.NestedInt64(w.object.Object, w.field.Path...); found {
 		return new(int32(count))
