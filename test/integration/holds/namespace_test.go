@@ -2,12 +2,14 @@ package holds
 
 import (
 	"fmt"
+	"regexp"
 	"testing"
 	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/truescale/truescale/pkg/client/hold"
@@ -27,6 +29,9 @@ func TestAHoldOnANamespace(t *testing.T) {
 		s.Apply(manifest(pool, "machines", 3))
 		s.Apply(cronJob("report", false))
 		s.Apply(cronJob("retired", true))
+
+		assert.Equal(t, fails(1, "--except deployments.apps/prxy: no such workload was found, so nothing was held"), s.replicas("hold --all --replicas 0 --except deploy/prxy"))
+		assert.Empty(t, s.list())
 
 		said := s.succeed("hold --all --replicas 0 --except pools,deploy/proxy --wait")
 		assert.Contains(t, said, "namespace/shop: holding cronjobs.batch (2), deployments.apps (2), quorums.holds.example.com (1); --except leaves some out\n")
@@ -91,10 +96,11 @@ func TestSystemNamespacesAreLeftOut(t *testing.T) {
 	run := func(line string) framework.Exit {
 		return plugin(t, s.Env.Kubeconfig, "", line+" --replicas 0 --dry-run=client")
 	}
+	s.kubectl("", "create", "namespace", "calico-system")
 	exit := run("hold --all -A")
 	assert.Contains(t, exit.Stdout, "namespace/"+s.Namespace+" is held at 0")
 	assert.NotContains(t, exit.Stdout, "kube-")
-	assert.Contains(t, exit.Stderr, "leaving out kube-node-lease, kube-public, kube-system")
+	assert.Contains(t, exit.Stderr, "leaving out calico-system, kube-node-lease, kube-public, kube-system")
 	assert.Equal(t, "namespace/kube-public is held at 0 (dry run)\n", run("hold --all --namespace-selector kubernetes.io/metadata.name=kube-public").Stdout)
 	assert.Equal(t, fails(1, "no namespace has the labels env=nowhere"), run("hold --all --namespace-selector env=nowhere"))
 	assert.Equal(t, 2, run("hold --all --namespace-selector=").Code)
@@ -182,4 +188,59 @@ func TestWithoutTheControllerNoHoldCanEndByItself(t *testing.T) {
 	assert.Contains(t, s.replicas("hold deploy/web --replicas 0 --duration 2h").Stderr, "nothing would end this hold, because this cluster runs no controller")
 	assert.Equal(t, 2, s.replicas("hold deploy/web --until", "2020-01-04 07:00").Code)
 	assert.Equal(t, 3, s.count(deployment, "web"))
+}
+
+// An autoscaler often has something to say about the count that comes back.
+func TestAResumeWaitsForTheCountThatTheAutoscalerSetsMeanwhile(t *testing.T) {
+	onBoth(t, func(t *testing.T, s *scene) {
+		s.LimitPods(2)
+		s.Apply(deployment.Manifest("web", 3))
+		s.hold(deployment, "web", 0)
+		s.awaitPods(map[string]int{})
+
+		exit := make(chan framework.Exit, 1)
+		go func() { exit <- s.replicas("resume deploy/web --wait") }()
+		s.awaitPods(map[string]int{"web": 2})
+		s.requireNoTrace(deployment, "web")
+		s.ScaleAs(deployment, "web", "kube-controller-manager", 1)
+		done := <-exit
+		assert.Zero(t, done.Code, done.Stderr)
+		assert.Len(t, s.UnfinishedPods(), 1)
+	})
+}
+
+func TestSlowAHoldEndsByItselfAfterARestart(t *testing.T) {
+	framework.SlowOnly(t)
+	framework.SkipOnOtherRelease(t, "it needs truescale's API server")
+	s := siteWith(t, framework.ServerOptions{})
+	require.Zero(t, s.replicas("install").Code)
+	// One hold ends while the server is down, and the other a while after it is back.
+	for _, line := range []string{"deploy/free -n kube-public --duration 60s", "deploy/web --duration 8s"} {
+		exit := s.replicas("hold --replicas 0 " + line)
+		require.Zero(t, exit.Code, exit.Stderr)
+	}
+	require.True(t, s.webIsHeld())
+	s.Kill()
+	time.Sleep(9 * time.Second)
+	require.NoError(t, s.Restart(t.Context()))
+	for _, target := range []framework.Target{webTarget, freeTarget} {
+		framework.Await(t, "the count to come back", func() bool {
+			count, _, _ := unstructured.NestedInt64(s.get(target).Object, "spec", "replicas")
+			return count == 3
+		})
+	}
+}
+
+func TestTheMetricsShowAHoldThatMayHaveBeenForgotten(t *testing.T) {
+	framework.SkipOnOtherRelease(t, "it needs truescale's API server")
+	s := ours.scene(t)
+	s.Apply(manifest(deployment, "web", 3))
+	s.hold(deployment, "web", 0)
+	framework.Eventually(t, func(c *assert.CollectT) {
+		metrics, err := s.Typed.CoreV1().RESTClient().Get().AbsPath("/metrics").DoRaw(s.Ctx)
+		require.NoError(c, err)
+		for _, series := range []string{`truescale_holds{ready="true"}`, "truescale_hold_oldest_age_seconds"} {
+			assert.True(c, regexp.MustCompile("\n"+regexp.QuoteMeta(series)+" [1-9]").Match(metrics), "%s is 1 or more", series)
+		}
+	})
 }

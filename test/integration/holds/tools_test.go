@@ -3,7 +3,6 @@ package holds
 import (
 	"context"
 	"fmt"
-	"os"
 	"os/exec"
 	"path/filepath"
 	"strings"
@@ -41,9 +40,9 @@ var (
 	serverSide      = kubectl("apply", "--server-side")
 	serverSideForce = kubectl("apply", "--server-side", "--force-conflicts").checkedWith("--force-conflicts")
 	replace         = kubectl("replace").checkedWith("--deployer=replace")
-	helm3           = helm("Helm 3", helm3Binary)
-	helm4           = helm("Helm 4", helm4Binary)
-	helm4Force      = helm("Helm 4 `--force-conflicts`", helm4Binary, "--force-conflicts").checkedWith("--force-conflicts")
+	helm3           = helm("Helm 3", framework.Helm3)
+	helm4           = helm("Helm 4", framework.Helm4)
+	helm4Force      = helm("Helm 4 `--force-conflicts`", framework.Helm4, "--force-conflicts").checkedWith("--force-conflicts")
 	flux            = tool{name: "Flux", deploy: deployWithFlux}
 	controller      = tool{name: "A controller's Update", deploy: deployWithUpdate, checkFlags: "--deployer=replace"}
 )
@@ -69,25 +68,6 @@ func kubectl(args ...string) tool {
 		cmd.Stdin = strings.NewReader(manifests(s.T, objects))
 		return framework.Run(s.T, cmd)
 	}}
-}
-
-var helm3Binary, helm4Binary = fetchHelm("3.19.0"), fetchHelm("4.2.0")
-
-// fetchHelm installs a version of Helm from conda-forge under _output, unless it is there.
-func fetchHelm(version string) func(testing.TB) string {
-	return framework.Once(func(ctx context.Context) (string, error) {
-		prefix, err := filepath.Abs("../../../_output/helm/" + version)
-		binary := filepath.Join(prefix, "bin", "helm")
-		if _, statErr := os.Stat(binary); err != nil || statErr == nil {
-			return binary, err
-		}
-		output, err := exec.CommandContext(ctx, "micromamba", "create", "--yes", "--prefix", prefix,
-			"--override-channels", "--channel", "conda-forge", "kubernetes-helm="+version).CombinedOutput()
-		if err != nil {
-			return "", fmt.Errorf("fetching Helm %s from conda-forge with micromamba: %w\n%s", version, err, output)
-		}
-		return binary, nil
-	})
 }
 
 func helm(name string, binary func(testing.TB) string, flags ...string) tool {
