@@ -39,6 +39,11 @@ func (o *holdOptions) holdNamespaces(ctx context.Context, namespaces []string) e
 		if before[namespace], err = o.holds.WorkloadsIn(ctx, namespace, resources); err != nil {
 			return err
 		}
+	}
+	if err := requireExcepted(opts.Except, slices.Concat(slices.Collect(maps.Values(before))...)); err != nil {
+		return err
+	}
+	for _, namespace := range namespaces {
 		o.listKindsToHold(namespace, before[namespace], opts.Except)
 	}
 	var targets []*target
@@ -101,11 +106,16 @@ func (o *holdOptions) listKindsToHold(namespace string, workloads []hold.Workloa
 	if len(kinds) > 0 {
 		o.notef("namespace/%s: holding %s; --except leaves some out", namespace, strings.Join(kinds, ", "))
 	}
+}
+
+// requireExcepted refuses a mistyped name, which would stop the very workload that was meant to run.
+func requireExcepted(exceptions []hold.Exception, workloads []hold.Workload) error {
 	for _, e := range exceptions {
-		if e.Name != "" && !o.selection.allNamespaces && !slices.ContainsFunc(workloads, func(w hold.Workload) bool { return isExcepted(w.Ref, e) }) {
-			o.warnf("--except %s: there is no such workload in namespace %q", e, namespace)
+		if e.Name != "" && !slices.ContainsFunc(workloads, func(w hold.Workload) bool { return isExcepted(w.Ref, e) }) {
+			return fmt.Errorf("--except %s: no such workload was found, so nothing was held", e)
 		}
 	}
+	return nil
 }
 
 // holdNamespace returns the result for each scalable workload that the hold covers. before are those that there were.

@@ -147,8 +147,10 @@ func (o *holdsOptions) resumesAtCell(ctx context.Context, h hold.Hold) string {
 	for _, w := range workloads {
 		count := "<unset>"
 		switch {
+		case isCronJob(w.Ref) && ptr.Deref(w.ResumesAt, 1) == 0:
+			count = "suspended"
 		case isCronJob(w.Ref):
-			count = map[bool]string{false: "scheduled", true: "suspended"}[ptr.Deref(w.ResumesAt, 1) == 0]
+			count = "scheduled"
 		case w.ResumesAt != nil:
 			count = fmt.Sprint(*w.ResumesAt)
 		}

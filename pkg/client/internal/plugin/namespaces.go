@@ -3,8 +3,8 @@ package plugin
 import (
 	"context"
 	"fmt"
+	"regexp"
 	"slices"
-	"strings"
 
 	"github.com/spf13/cobra"
 	corev1 "k8s.io/api/core/v1"
@@ -67,9 +67,13 @@ func (n *namespaceSelector) list(ctx context.Context, client kubernetes.Interfac
 	return names, nil
 }
 
+// systemNamespace matches the names that Kubernetes, its distributions and its add-ons give their own namespaces.
+// The controller of holds is in truescale-system.
+var systemNamespace = regexp.MustCompile(`^(kube|openshift|gke)-|-system$`)
+
 // spares reports whether a namespace keeps the cluster or the holds working, and the selector does not name it.
 func (n *namespaceSelector) spares(namespace string) bool {
-	if !strings.HasPrefix(namespace, "kube-") && namespace != "truescale-system" {
+	if !systemNamespace.MatchString(namespace) {
 		return false
 	}
 	if n.selector == nil {
