@@ -178,7 +178,7 @@ func (s *subject) check(t *testing.T, call framework.Call) {
 	}
 	want, err := meaning(call.ContentType, []byte(call.Body), []byte(s.live))
 	if assert.NoError(t, err, story) {
-		got, _, err := countIn([]byte(stored))
+		got, err := countIn([]byte(stored))
 		require.NoError(t, err)
 		assert.InDelta(t, *want, *got, 0, story)
 	}

@@ -22,19 +22,15 @@ func meaning(mediaType string, body, live []byte) (*float64, error) {
 	if err != nil {
 		return nil, err
 	}
-	count, stated, err := countIn(document)
+	count, err := countIn(document)
 	switch {
 	case err != nil || count != nil:
 		return count, err
 	case mediaType != framework.ApplyYAML && mediaType != framework.ApplyCBOR:
 		return new(0.0), nil
-	case stated:
-		// An applied null is defaulted, as on the main resource.
-		return new(float64(defaultCount)), nil
 	default:
-		// The apply releases a count that another manager owns.
-		count, _, err = countIn(live)
-		return count, err
+		// An apply that leaves the count out, or gives null, keeps a count that is above the default.
+		return countIn(live)
 	}
 }
 
@@ -74,18 +70,17 @@ func asDocument(mediaType string, body, live []byte) ([]byte, error) {
 }
 
 // countIn returns spec.replicas, which is nil if it is null or not stated.
-func countIn(document []byte) (count *float64, stated bool, err error) {
+func countIn(document []byte) (count *float64, err error) {
 	// Maps, unlike structs, tell "replicas" from "Replicas".
 	var root, spec map[string]json.RawMessage
 	if err := json.Unmarshal(document, &root); err != nil || root["spec"] == nil {
-		return nil, false, err
+		return nil, err
 	}
 	if err := json.Unmarshal(root["spec"], &spec); err != nil {
-		return nil, false, err
+		return nil, err
 	}
-	text, stated := spec["replicas"]
-	if stated {
+	if text, stated := spec["replicas"]; stated {
 		err = json.Unmarshal(text, &count)
 	}
-	return count, stated, err
+	return count, err
 }

@@ -174,13 +174,26 @@ func TestRealWritesSweep(t *testing.T) {
 	}
 }
 
-func TestAnApplyThatResetsTheCountAddsOnlyAWarning(t *testing.T) {
+// A count that would fall to a default stays, which is a stated difference. This kind has no default.
+func TestAnApplyThatUnsetsTheCountAddsOnlyAWarning(t *testing.T) {
 	p := full(t)
-	p.forEachKind(t, []workload.Kind{workload.Deployment, workload.Plain}, func(t *testing.T, target framework.Target) {
+	p.forEachKind(t, []workload.Kind{workload.Plain}, func(t *testing.T, target framework.Target) {
 		call := target.Apply("gitops", image, nil).With(dryRun)
 		stock, ours := p.stock.send(t, call), p.ours.send(t, call)
 		assert.Contains(t, ours.Header.Get("Warning"), "resets spec.replicas from 3")
 		ours.Header.Del("Warning")
+		same(t, scrubReply(stock), scrubReply(ours), call.String())
+	})
+}
+
+func TestAnApplyThatLeavesTheCountOutIsAnsweredAsIfItHadKeptIt(t *testing.T) {
+	p := full(t)
+	p.forEachKind(t, []workload.Kind{workload.Deployment}, func(t *testing.T, target framework.Target) {
+		call := target.Apply("gitops", image, nil).With(dryRun)
+		stock, ours := p.stock.send(t, call), p.ours.send(t, call)
+		assert.Contains(t, ours.Header.Get("Warning"), "spec.replicas stays at 3")
+		ours.Header.Del("Warning")
+		stock.Body = strings.NewReplacer(`"spec":{"replicas":1`, `"spec":{"replicas":3`, `"generation":2`, `"generation":1`).Replace(stock.Body)
 		same(t, scrubReply(stock), scrubReply(ours), call.String())
 	})
 }
