@@ -93,7 +93,7 @@ func TestAScratchModuleBuildsAgainstTheLibrary(t *testing.T) {
 
 	program := "package scratch\n"
 	for _, pkg := range goIn(t, library, "list", "./...") {
-		if !strings.Contains(pkg, "/internal") {
+		if !strings.Contains(pkg, "/internal") && !strings.Contains(pkg, "/cmd/") {
 			program += fmt.Sprintf("import _ %q\n", pkg)
 		}
 	}

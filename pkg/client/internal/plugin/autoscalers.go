@@ -51,7 +51,8 @@ func fromHPA(hpa *autoscalingv2.HorizontalPodAutoscaler) autoscaler {
 		Name: hpa.Name, MinReplicas: ptr.Deref(hpa.Spec.MinReplicas, 1), MaxReplicas: hpa.Spec.MaxReplicas,
 		target: hpa.Spec.ScaleTargetRef, declaredAs: objectName{hpaKind, hpa.Namespace, hpa.Name}, helmRelease: helmReleaseOf(hpa),
 		scaledToZero: slices.ContainsFunc(hpa.Status.Conditions, func(c autoscalingv2.HorizontalPodAutoscalerCondition) bool {
-			return c.Type == autoscalingv2.ScaledToZero && c.Status == corev1.ConditionTrue
+			// The oldest k8s.io/api that this module supports has no constant for this type.
+			return c.Type == "ScaledToZero" && c.Status == corev1.ConditionTrue
 		}),
 	}
 	if owner := metav1.GetControllerOfNoCopy(hpa); owner != nil && schema.FromAPIVersionAndKind(owner.APIVersion, owner.Kind).GroupKind() == scaledObjectKind {
