@@ -1,6 +1,7 @@
 package hold
 
 import (
+	"encoding/json"
 	"slices"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -10,6 +11,19 @@ import (
 	"github.com/truescale/truescale/pkg/client/internal/managed"
 	"github.com/truescale/truescale/pkg/client/replicacount"
 )
+
+// SetAside returns the field managers whose claims on a workload's count a hold has set aside. They get them back
+// when its last hold is lifted.
+func SetAside(object metav1.Object) (managers []string) {
+	var r record
+	if json.Unmarshal([]byte(object.GetAnnotations()[ledger.BeforeAnnotation]), &r) != nil {
+		return nil
+	}
+	for _, claim := range r.Claims {
+		managers = append(managers, claim.Manager)
+	}
+	return managers
+}
 
 // takeClaims removes the count from the managedFields entries of some of its owners. The claims are those
 // entries with nothing but the count.

@@ -159,18 +159,25 @@ func TestARestoreStopsAllButTheDatabaseSweep(t *testing.T) {
 
 func TestAWeekendEndsByItselfSweep(t *testing.T) {
 	inEachWay(t, func(t *testing.T, s *scene, w way) {
-		holdUntil := func(end time.Time) {
-			if w.byManifest {
-				s.kubectl(fmt.Sprintf("apiVersion: holds.truescale/v1\nkind: ReplicaHold\nmetadata: {name: job}\n"+
-					"spec: {allWorkloads: {}, replicas: 0, reason: weekend, until: %q}", end.Format(time.RFC3339)), "-n", s.Namespace, "apply", "-f", "-")
-				return
+		// holdFor returns a moment that the hold does not end before.
+		holdFor := func(length time.Duration) time.Time {
+			for ; ; length *= 2 {
+				end := time.Now().Add(length).Truncate(time.Second)
+				if w.byManifest {
+					s.kubectl(fmt.Sprintf("apiVersion: holds.truescale/v1\nkind: ReplicaHold\nmetadata: {name: job}\n"+
+						"spec: {allWorkloads: {}, replicas: 0, reason: weekend, until: %q}", end.Format(time.RFC3339)), "-n", s.Namespace, "apply", "-f", "-")
+					return end
+				}
+				// On a busy machine, a short time can be over before the plugin has stored the hold.
+				if exit := s.replicas("hold --all --replicas 0 --reason weekend --duration", length.String()); !strings.Contains(exit.Stderr, "has passed") {
+					require.Zero(t, exit.Code, exit.Stderr)
+					return end
+				}
 			}
-			// The plugin refuses a moment that has passed while it started.
-			s.succeed("hold --all --replicas 0 --reason weekend --duration", fmt.Sprint(int(time.Until(end).Seconds())+1, "s"))
 		}
 		s.upgrade(w, deployment.Manifest("web", 2), cronJob("report", false))
 		s.awaitPods(map[string]int{"web": 2})
-		holdUntil(time.Now().Add(60 * time.Hour))
+		holdFor(60 * time.Hour)
 		s.awaitPods(map[string]int{})
 
 		pods := s.Record(fixture.Pod)
@@ -179,8 +186,7 @@ func TestAWeekendEndsByItselfSweep(t *testing.T) {
 		assert.True(t, s.suspended("report"))
 		assert.Empty(t, s.List(fixture.Pod))
 
-		end := time.Now().Add(3 * time.Second).Truncate(time.Second)
-		holdUntil(end)
+		end := holdFor(3 * time.Second)
 		s.awaitPods(map[string]int{"web": 3, "worker": 1})
 		for _, moment := range pods() {
 			for name, pod := range moment {

@@ -34,6 +34,7 @@ func TestSlowHelm4RecoversFromAConflictWithKubectlScale(t *testing.T) {
 	}
 
 	require.Zero(t, c.replicas("hold deploy/web").Code)
+	assert.Contains(t, c.succeed("release deploy/web --manager kubectl"), `a hold has set the claim of "kubectl" aside`)
 	for _, exit := range []framework.Exit{rollback(c), upgrade(3)(c)} {
 		assert.Zero(t, exit.Code, exit.Stderr)
 	}

@@ -3,11 +3,13 @@ package plugin
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/spf13/cobra"
 
+	"github.com/truescale/truescale/pkg/client/hold"
 	"github.com/truescale/truescale/pkg/client/ownership"
 )
 
@@ -43,7 +45,22 @@ func (o *releaseOptions) Run(ctx context.Context) error {
 }
 
 func (o *releaseOptions) release(ctx context.Context, t *target) (string, error) {
-	result, err := o.ownership.Release(ctx, t.Workload, ownership.ReleaseOptions{Managers: o.managers, ToDeployer: o.toDeployer, DryRun: o.dryRun.mode()})
+	current, err := t.Ownership(ctx)
+	if err != nil {
+		return "", err
+	}
+	setAside := hold.SetAside(current.Object)
+	for _, manager := range setAside {
+		if len(o.managers) == 0 || slices.Contains(o.managers, manager) {
+			o.warnf("%s: a hold has set the claim of %q aside, and resume brings it back; to end it for good, run release after that", t, manager)
+		}
+	}
+	managers := slices.DeleteFunc(slices.Clone(o.managers), func(manager string) bool { return slices.Contains(setAside, manager) })
+	if len(managers) == 0 && len(o.managers) > 0 {
+		return "there is no claim to release during its hold", nil
+	}
+
+	result, err := o.ownership.Release(ctx, t.Workload, ownership.ReleaseOptions{Managers: managers, ToDeployer: o.toDeployer, DryRun: o.dryRun.mode()})
 	if err != nil {
 		return "", err
 	}
