@@ -34,23 +34,24 @@ func Attach(server *stock.Server) error {
 	if !server.ControlPlane().APIResourceConfigSource.ResourceEnabled(daemonSetsResource) {
 		return nil
 	}
-	pods, err := addBackgroundWork(server.ControlPlane())
+	client, err := kubernetes.NewForConfig(server.ControlPlane().Generic.LoopbackClientConfig)
 	if err != nil {
 		return err
 	}
+	pods, err := addBackgroundWork(server.ControlPlane(), client)
+	if err != nil {
+		return err
+	}
+	podLister := server.ControlPlane().VersionedInformers.Core().V1().Pods().Lister()
 	server.AddDaemonSetSubresource(subresource, func(daemonSets *daemonsetstorage.REST) rest.Storage {
-		return scaleREST{daemonSets: daemonSets, pods: pods}
+		return scaleREST{daemonSets: daemonSets, pods: pods, podLister: podLister, budgets: client.PolicyV1()}
 	})
 	server.FilterRoutes(func() (restful.FilterFunction, error) { return refuseWrites(server.Config().Serializer), nil })
 	return nil
 }
 
 // addBackgroundWork arranges for the census of pods, the roles and the refresher to start with the server.
-func addBackgroundWork(server *controlplaneapiserver.Config) (*census, error) {
-	client, err := kubernetes.NewForConfig(server.Generic.LoopbackClientConfig)
-	if err != nil {
-		return nil, err
-	}
+func addBackgroundWork(server *controlplaneapiserver.Config, client kubernetes.Interface) (*census, error) {
 	// The stock server already caches every pod and Node in these informers, to check service account tokens.
 	informers := server.VersionedInformers.Core().V1()
 	pods, err := newCensus(client.CoreV1(), informers.Pods().Informer(), informers.Nodes().Informer())

@@ -8,9 +8,10 @@ import (
 	policyv1 "k8s.io/api/policy/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/apimachinery/pkg/util/intstr"
 	"k8s.io/apimachinery/pkg/util/sets"
+	corelisters "k8s.io/client-go/listers/core/v1"
 )
 
 // recomputingReason marks a budget that has to be computed again. We write it as the reason of the
@@ -20,7 +21,21 @@ const recomputingReason = "DaemonSetCountChanged"
 // usesCounts reports whether the budget depends on the replica counts of its pods' owners. A budget with
 // an integer minAvailable depends only on the pods.
 func usesCounts(spec policyv1.PodDisruptionBudgetSpec) bool {
-	return spec.MaxUnavailable != nil || (spec.MinAvailable != nil && spec.MinAvailable.Type == intstr.String)
+	return spec.MaxUnavailable != nil || isPercentage(spec)
+}
+
+// coveredOwners returns the controllers of a budget's pods, and whether the budget is over the pods of one DaemonSet.
+// The labels of that one's template stand in for pods that the disruption controller has seen and our cache has not.
+func coveredOwners(budget *policyv1.PodDisruptionBudget, pods corelisters.PodLister, daemonSet types.UID, template labels.Set) (_ sets.Set[types.UID], covers bool) {
+	// A budget with an invalid selector protects no pod: the eviction API skips it too.
+	selector, err := metav1.LabelSelectorAsSelector(budget.Spec.Selector)
+	if err != nil {
+		return nil, false
+	}
+	// A lister reads memory, and does not fail.
+	selected, _ := pods.Pods(budget.Namespace).List(selector)
+	owners := ownersOf(selected)
+	return owners, owners.Has(daemonSet) || selector.Matches(template)
 }
 
 // ownersOf returns the controllers of the pods. Like the disruption controller, it leaves out pods

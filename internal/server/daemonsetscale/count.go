@@ -55,15 +55,19 @@ type readyPods struct {
 }
 
 // include turns a number of nodes from the status into a number of pods that includes all ready ones.
+func (r readyPods) include(nodes int32) int32 {
+	return saturatingSum(max(nodes, r.nodes), r.extra())
+}
+
+// extra is the number of pods that count besides one for each node.
 //
 // Any starting pod may have become ready a moment ago. If there are too many to ask about, all are taken to
 // have. A count that is too high can only refuse an eviction.
-func (r readyPods) include(nodes int32) int32 {
-	pods := saturatingSum(max(nodes, r.nodes), r.surplus)
+func (r readyPods) extra() int32 {
 	if r.starting > maxRecheckedPods {
-		return saturatingSum(pods, r.starting)
+		return saturatingSum(r.surplus, r.starting)
 	}
-	return pods
+	return r.surplus
 }
 
 // saturatingSum adds two numbers without overflow. Validation keeps the numbers in a status from being

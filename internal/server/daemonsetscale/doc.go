@@ -5,7 +5,7 @@
 // owner. So most of this package serves daemonsets/scale:
 //
 //   - count.go defines the replica count of a DaemonSet, and census.go keeps track of the ready pods
-//     that the count depends on.
+//     that the count depends on. percentage.go has the one case in which no count is right.
 //   - rest.go is the subresource. attach.go adds it to the apps group, and thereby to the routes,
 //     discovery and OpenAPI.
 //   - readonly.go tells a client that tries to write why the count cannot be set.

@@ -170,18 +170,11 @@ func (r *refresher) refresh(ctx context.Context, budget *policyv1.PodDisruptionB
 
 // mark changes the budget's status in memory, and reports whether it has to be written.
 func (r *refresher) mark(budget *policyv1.PodDisruptionBudget, ds *appsv1.DaemonSet, atStart bool) (needed bool, _ error) {
-	// A budget with an invalid selector protects no pod: the eviction API skips it too.
-	selector, err := metav1.LabelSelectorAsSelector(budget.Spec.Selector)
-	if err != nil || !usesCounts(budget.Spec) {
+	if !usesCounts(budget.Spec) {
 		return false, nil
 	}
-	pods, err := r.pods.Pods(budget.Namespace).List(selector)
-	if err != nil {
-		return false, err
-	}
-	// The template's labels stand in for pods that the controller has seen and our cache has not.
-	owners := ownersOf(pods)
-	if !owners.Has(ds.UID) && !selector.Matches(labels.Set(ds.Spec.Template.Labels)) {
+	owners, covers := coveredOwners(budget, r.pods, ds.UID, ds.Spec.Template.Labels)
+	if !covers {
 		return false, nil
 	}
 	daemonSets, err := r.daemonSets.DaemonSets(budget.Namespace).List(labels.Everything())

@@ -11,6 +11,8 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apiserver/pkg/registry/rest"
+	policyclient "k8s.io/client-go/kubernetes/typed/policy/v1"
+	corelisters "k8s.io/client-go/listers/core/v1"
 	"k8s.io/kubernetes/pkg/apis/apps"
 	appsconversion "k8s.io/kubernetes/pkg/apis/apps/v1"
 	"k8s.io/kubernetes/pkg/apis/autoscaling"
@@ -22,6 +24,8 @@ import (
 type scaleREST struct {
 	daemonSets *daemonsetstorage.REST
 	pods       *census
+	podLister  corelisters.PodLister
+	budgets    policyclient.PodDisruptionBudgetsGetter
 }
 
 var (
@@ -53,6 +57,11 @@ func (r scaleREST) Get(ctx context.Context, name string, options *metav1.GetOpti
 	ready, err := r.pods.current(ctx, ds.Namespace, ds.UID)
 	if err != nil {
 		return nil, apierrors.NewServiceUnavailable(fmt.Sprintf("cannot count the pods of %s: %v", describe(ds.Name), err))
+	}
+	if ready.extra() > 0 {
+		if err := r.refuseIfPercentage(ctx, ds); err != nil {
+			return nil, err
+		}
 	}
 	return scaleOf(ds, ready)
 }

@@ -58,6 +58,39 @@ func TestSurgePodDoesNotChangeWhatABudgetAllows(t *testing.T) {
 	}
 }
 
+// 30% of three pods allows one eviction, and 30% of four would allow two.
+func TestAPercentageIsNeverTakenOfASurgePod(t *testing.T) {
+	t.Parallel()
+	s := newSite(t, cluster.Get(t).Config)
+	f := form{"max-30-percent", policyv1.PodDisruptionBudgetSpec{MaxUnavailable: new(intstr.FromString("30%"))}}
+	for number := 1; number <= 3; number++ {
+		s.addNode(number)
+	}
+	s.addDaemonSet(f.name)
+	s.addBudget(f)
+	s.awaitDaemonSet(f.name, 3, 0, 3)
+
+	surge := s.startSurge(f)
+	s.holdUnready(surge, false)
+	s.awaitSyncFailed(f, `the percentage in the budget "max-30-percent" would allow too many evictions`)
+	assert.Zero(t, s.evictAll(f, false))
+
+	s.holdUnready(surge, true)
+	framework.Eventually(t, func(c *assert.CollectT) { s.checkBudget(c, f, 3, 3, 1) })
+}
+
+// awaitSyncFailed waits until the disruption controller has given up on a budget, for this cause.
+func (s *site) awaitSyncFailed(f form, cause string) {
+	s.t.Helper()
+	framework.Eventually(s.t, func(c *assert.CollectT) {
+		budget, err := s.client.PolicyV1().PodDisruptionBudgets(s.namespace).Get(s.t.Context(), f.name, metav1.GetOptions{})
+		require.NoError(c, err)
+		require.Len(c, budget.Status.Conditions, 1)
+		assert.Equal(c, policyv1.SyncFailedReason, budget.Status.Conditions[0].Reason)
+		assert.Contains(c, budget.Status.Conditions[0].Message, cause)
+	})
+}
+
 // startSurge starts an update that stays at its first node, and returns the name of the new pod, which is
 // not ready. Once it is, minReadySeconds keeps the old pod beside it for an hour.
 func (s *site) startSurge(f form) (surge string) {
