@@ -47,7 +47,7 @@ func sound() History {
 		timedOutAndDropped: {Request: Request{Verb: UpdateScale, Manager: "hpa", Count: count(25)}, Verdict: Unknown},
 		notServed:          {Request: Request{Verb: UpdateScale, Manager: "hpa", Count: count(26)}, Verdict: Refused},
 		takeBack:           accepted(Request{Verb: ApplyScale, Manager: "ops", Count: count(27), Force: true}, 16, 27),
-		release:            accepted(Request{Verb: ApplyScale, Manager: "ops"}, 17, 1),
+		release:            accepted(Request{Verb: ApplyScale, Manager: "ops"}, 17, 27),
 	}, Revisions: []Revision{
 		{10, 3, []string{gitops}, "a", "rest a"},
 		{11, 8, []string{gitops}, "b", "rest b"},
@@ -56,7 +56,7 @@ func sound() History {
 		{14, 20, []string{hpa}, "c", "rest c"},
 		{15, 24, []string{hpa}, "c", "rest c"},
 		{16, 27, []string{ops}, "c", "rest c"},
-		{17, 1, nil, "c", "rest c"},
+		{17, 27, nil, "c", "rest c"},
 	}}
 	for i := range h.Operations {
 		h.Operations[i].Call, h.Operations[i].Return = time.Duration(10*i), time.Duration(10*i+5)
@@ -127,6 +127,7 @@ func TestPlantedFaultsAreNamed(t *testing.T) {
 			h.store(25)
 			h.store(25, "hpa Update scale")
 		}},
+		{"a release falls to the default", OneRevision, func(h *History) { h.at(17).Count, h.Operations[release].Replied = 1, 1 }},
 		{"a release scales to 0", OneRevision, func(h *History) { h.at(17).Count, h.Operations[release].Replied = 0, 0 }},
 
 		{"an apply to /scale overwrites", NoOverwrite, func(h *History) { h.Operations[takeBack].Force = false }},

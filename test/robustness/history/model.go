@@ -44,8 +44,9 @@ func (h History) predict(now Revision, r Request) (Verdict, Revision) {
 		}
 	case r.Count == nil:
 		next.Owners = others
-		if len(others) == 0 && len(now.Owners) > 0 {
-			next.Count = h.Default
+		// A count that is left out never falls. Only a deployer that drops its own 0 gets the default.
+		if len(others) == 0 && len(now.Owners) > 0 && r.Verb == ApplyManifest {
+			next.Count = max(now.Count, h.Default)
 		}
 	case *r.Count != now.Count:
 		next.Count, next.Owners = *r.Count, []string{r.Owner()}
