@@ -18,30 +18,29 @@ update() (
 
 	upstream=$(kubernetes_go_mod "$release")
 	staging=$(staging_modules "$release")
+	# Take out all that the default release has brought, and put in what this one requires.
+	default=$(required k8s.io/kubernetes go.mod)
 	edits=("-go=$(directives go "$upstream")" "-require=k8s.io/kubernetes@$release")
-	for module in $(staging_modules "$(required k8s.io/kubernetes go.mod)"); do
+	for module in $(directives require "$(kubernetes_go_mod "$default")" | cut -d ' ' -f 1); do
 		edits+=("-dropreplace=$module" "-droprequire=$module")
 	done
 	for module in $staging; do
 		pin=$module@$(staging_version "$release")
 		edits+=("-require=$pin" "-replace=$module=$pin")
 	done
-	# The server must link the very dependencies that the release does, even where one of our modules asks for more.
 	pins=$(directives require "$upstream" | awk '$2 != "v0.0.0" { print $1 "@" $2 }')
 	for pin in $pins ${requires[@]+"${requires[@]}"}; do
-		edits+=("-require=$pin" "-replace=${pin%@*}=$pin")
+		edits+=("-require=$pin")
 	done
 	go mod edit "${edits[@]}"
 	go mod tidy
 
-	# Most of those replace lines change nothing.
-	edits=(-fmt)
-	for pin in $pins ${requires[@]+"${requires[@]}"}; do
+	# The server must link the very dependencies that the release does.
+	for pin in $pins; do
 		selected=$(required "${pin%@*}" go.mod)
-		[[ -n $selected && $selected != "${pin#*@}" ]] || edits+=("-dropreplace=${pin%@*}")
+		[[ -z $selected || $selected == "${pin#*@}" ]] ||
+			die "Kubernetes $release needs $pin, but another module raises it to $selected: lower that one with \"requires\" in settings.sh"
 	done
-	go mod edit "${edits[@]}"
-	go mod tidy
 
 	{ module_header && echo && cat go.mod; } >go.mod.new
 	mv go.sum "$minor_dir/go.sum"

@@ -33,13 +33,15 @@ load_minor() {
 	export GOWORK=off
 }
 
-# copy_source DIR fills an empty folder with the checkout, changed as the loaded minor needs. It leaves the module
-# files as they are.
+# copy_source DIR fills an empty folder with the checkout, changed as the loaded minor needs. It leaves the root's
+# module files as they are.
 copy_source() {
 	local entry pair file
 	for entry in "$ROOT"/*; do
 		[[ $entry == "$ROOT/_output" ]] || cp -RP "$entry" "$1"
 	done
+	# What this module requires is the default minor's, and would raise the versions of an older one.
+	grep -E '^(module|go) ' "$ROOT/staging/src/k8s.io/go.mod" >"$1/staging/src/k8s.io/go.mod"
 	if [[ -e $minor_dir/source.patch ]]; then
 		patch -d "$1" -p 1 -f -s <"$minor_dir/source.patch" ||
 			die "${minor_dir#"$ROOT"/}/source.patch no longer applies: see docs/following-kubernetes.md"
