@@ -18,6 +18,9 @@ import (
 
 // copyPins copies the scripts, and the files that hold pins, to a new folder of that name.
 func copyPins(t *testing.T, name string) string {
+	if os.Getenv("TRUESCALE_MINOR") != "" {
+		t.Skip("in the copy of the checkout for another minor, only the root module has that minor's pins")
+	}
 	dir := filepath.Join(t.TempDir(), name)
 	for _, file := range []string{
 		"go.mod", "pkg/client/go.mod", "pkg/testenv/go.mod", "staging/src/k8s.io/go.mod", "Dockerfile",

@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"debug/buildinfo"
 	"os"
 	"path/filepath"
 	"runtime"
@@ -30,6 +31,12 @@ func publish(t *testing.T) (url, commit string) {
 	git("--work-tree=.", "add", "--all")
 	git("--work-tree=.", "commit", "--message=Publish")
 	return "file://" + dir, git("rev-parse", "HEAD")
+}
+
+// fetchingFrom returns the variables with which the go command fetches this project from a local repository.
+func fetchingFrom(t *testing.T, url string) []string {
+	return append(goEnvironment(t), "GOWORK=off", "GOPRIVATE="+programs.Module,
+		"GIT_CONFIG_COUNT=1", "GIT_CONFIG_KEY_0=url."+url+".insteadOf", "GIT_CONFIG_VALUE_0=https://"+programs.Module, "GIT_ALLOW_PROTOCOL=file")
 }
 
 // TestSlowFirstExampleAwayFromTheCheckout plays the README's first example after each way to get the programs.
@@ -71,14 +78,12 @@ func TestSlowFirstExampleAwayFromTheCheckout(t *testing.T) {
 	})
 }
 
-// TestSlowGoGet adds our modules to modules outside the checkout. git is told to fetch this project from a
-// local repository.
+// TestSlowGoGet adds our modules to modules outside the checkout.
 func TestSlowGoGet(t *testing.T) {
 	framework.SlowOnly(t)
 	url, commit := publish(t)
 	cache := t.TempDir()
-	environment := append(goEnvironment(t), "XDG_CACHE_HOME="+cache, programs.BinDirVariable+"=", "GOWORK=off", "GOPRIVATE="+programs.Module,
-		"GIT_CONFIG_COUNT=1", "GIT_CONFIG_KEY_0=url."+url+".insteadOf", "GIT_CONFIG_VALUE_0=https://"+programs.Module, "GIT_ALLOW_PROTOCOL=file")
+	environment := append(fetchingFrom(t, url), "XDG_CACHE_HOME="+cache, programs.BinDirVariable+"=")
 	// enter copies a module from testdata, and returns a function that runs the go command in the copy.
 	enter := func(t *testing.T, name string) func(args ...string) string {
 		dir := t.TempDir()
@@ -115,6 +120,41 @@ func TestSlowGoGet(t *testing.T) {
 		goTool("test", "-count=1", "-vet=off", "-timeout=1h", ".")
 		assert.Equal(t, before, modificationTimes(t, built), "a second module runs the programs that the first has built")
 	})
+}
+
+// TestSlowGoInstallThePlugin takes the way of a user who cannot change the cluster's API server.
+func TestSlowGoInstallThePlugin(t *testing.T) {
+	framework.SlowOnly(t)
+	// A tag would leave this tree in the module cache under the version of a release, so we ask for the commit.
+	url, commit := publish(t)
+	bin := t.TempDir()
+	install := inFolder(t, t.TempDir(), "go", "install", build.Plugin.Package+"@"+commit)
+	install.Env = slices.Concat(install.Environ(), fetchingFrom(t, url), []string{"GOBIN=" + bin})
+	framework.Succeed(t, install)
+
+	info, err := buildinfo.ReadFile(filepath.Join(bin, build.Plugin.Name()))
+	require.NoError(t, err)
+	for _, module := range info.Deps {
+		assert.NotContains(t, []string{"k8s.io/kubernetes", "k8s.io/apiserver", programs.Module}, module.Path)
+	}
+
+	server := framework.StartServer(t, framework.ServerOptions{Stock: true})
+	kubectl := func(args ...string) string {
+		cmd := inFolder(t, root, framework.Program(t, programs.Kubectl), args...)
+		cmd.Env = append(cmd.Environ(), "PATH="+bin, "KUBECONFIG="+server.Plane.Kubeconfig, "KUBECACHEDIR="+t.TempDir())
+		return framework.Succeed(t, cmd)
+	}
+	deploy := func() { kubectl("apply", "--server-side", "--force-conflicts", "-f", build.Example) }
+	replicas := func() string { return kubectl("get", "deployment/web", "-o", "jsonpath={.spec.replicas}") }
+
+	assert.Regexp(t, `^kubectl replicas version v\S+-`+commit[:12]+`\n$`, kubectl("replicas", "--version"))
+	deploy()
+	kubectl("replicas", "install")
+	kubectl("replicas", "hold", "deployment/web", "--replicas=0", "--reason=migration")
+	deploy()
+	assert.Equal(t, "0", replicas(), "a forced deploy leaves the held count")
+	kubectl("replicas", "resume", "deployment/web")
+	assert.Equal(t, "3", replicas())
 }
 
 func modificationTimes(t *testing.T, files []string) (times []time.Time) {
