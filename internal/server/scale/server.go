@@ -1,23 +1,23 @@
 // Package scale holds what the /scale endpoints of all kinds share. The endpoints themselves are built
 // in builtin, for the built-in kinds, and in crd, for custom resources. Both use the generic handlers of
-// k8s.io/apiserver/pkg/endpoints/handlers/scale. The optional fastpath makes their writes cheaper.
+// k8s.io/apiserver/pkg/endpoints/handlers/scale.
+//
+// Those handlers write through a Store and a Tracker. Each optional feature wraps or replaces one of the two, for
+// one request: the fast path (fastpath), admission on the parent (parentadmission.go), and keeping (keepcount.go).
 package scale
 
 import (
 	"context"
+	"net/http"
 
 	"k8s.io/apiextensions-apiserver/pkg/apis/apiextensions"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
-	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/managedfields/scalefieldmanager"
 	"k8s.io/apiserver/pkg/admission"
 	scalehandlers "k8s.io/apiserver/pkg/endpoints/handlers/scale"
-	"k8s.io/apiserver/pkg/endpoints/request"
-	serverfeatures "k8s.io/apiserver/pkg/features"
 	"k8s.io/apiserver/pkg/registry/generic/registry"
 	"k8s.io/apiserver/pkg/storage/turns"
-	utilfeature "k8s.io/apiserver/pkg/util/feature"
 
 	"github.com/truescale/truescale/internal/server/stock"
 )
@@ -29,11 +29,17 @@ type Server struct {
 	Turns *turns.Table
 	// ParentValidators also validate each write as an update of the main resource.
 	ParentValidators admission.Interface
-	// KeepCount is that of [scalehandlers.WriteOptions], for a parent of any kind.
+	// KeepCount is asked in each attempt of an apply that gives no value for the replica count. next is the
+	// parent that the apply would yield, conflicts aside. If the answer is true, the count stays as it is in
+	// live. KeepCount must mutate neither.
 	KeepCount func(ctx context.Context, kind schema.GroupVersionKind, live, next runtime.Object) (bool, error)
 	// NewFastPath returns the fast path for one version of a resource, or nil if it has none.
-	NewFastPath func(*scalefieldmanager.Parent, *registry.Store, *apiextensions.JSONSchemaProps) (scalehandlers.FastPath, error)
+	NewFastPath func(*scalefieldmanager.Parent, *registry.Store, *apiextensions.JSONSchemaProps) (FastPath, error)
 }
+
+// FastPath returns a cheaper Store and Tracker for one request. They must store the same object and give the same
+// answer as the store and the Parent that it was built from.
+type FastPath func() (scalehandlers.Store, scalefieldmanager.Tracker)
 
 // Parents describes the objects of one version of a scalable resource.
 type Parents struct {
@@ -57,33 +63,33 @@ func (s *Server) WithTurns(store *registry.Store) *registry.Store {
 	return &queued
 }
 
-// WriteOptions returns the options that are the same for the endpoints of all kinds.
-func (s *Server) WriteOptions(parents Parents) (options scalehandlers.WriteOptions, err error) {
-	parent := parents.Parent
-	options = scalehandlers.WriteOptions{
-		Parent:     parent,
-		Admission:  s.Stock.Config().AdmissionControl,
-		PatchTypes: []string{string(types.JSONPatchType), string(types.MergePatchType), string(types.ApplyYAMLPatchType)},
-	}
-	if utilfeature.DefaultFeatureGate.Enabled(serverfeatures.CBORServingAndStorage) {
-		options.PatchTypes = append(options.PatchTypes, string(types.ApplyCBORPatchType))
-	}
-	if s.ParentValidators != nil {
-		options.ParentAdmission = &scalehandlers.ParentAdmission{Admission: s.ParentValidators, Objects: parents.Objects}
-	}
-	if s.KeepCount != nil {
-		options.KeepCount = func(ctx context.Context, live, next runtime.Object) (bool, error) {
-			return s.KeepCount(ctx, parent.Kind, live, next)
+// Writer returns the handler of PUT and PATCH. It calls newHandler for each request, with the resource's Store and
+// with the Tracker and the Admission of the options filled in.
+func (s *Server) Writer(parents Parents, resource scalehandlers.Resource, options scalehandlers.WriteOptions,
+	newHandler func(scalehandlers.Resource, scalehandlers.WriteOptions) http.HandlerFunc) (_ http.HandlerFunc, err error) {
+	// The handler must not keep the schema alive.
+	parent, objects := parents.Parent, parents.Objects
+	resource.Store, options.Tracker, options.Admission = parents.Store, parent, s.Stock.Config().AdmissionControl
+	var fastPath FastPath
+	if s.NewFastPath != nil {
+		if fastPath, err = s.NewFastPath(parent, parents.Store, parents.Schema); err != nil {
+			return nil, err
 		}
 	}
-	if s.NewFastPath != nil {
-		options.FastPath, err = s.NewFastPath(parent, parents.Store, parents.Schema)
-	}
-	return options, err
-}
 
-// ResourceOf returns the resource that a request addresses. The group and the version belong in every
-// key, because a custom resource may be called "deployments" too.
-func ResourceOf(info *request.RequestInfo) schema.GroupVersionResource {
-	return schema.GroupVersionResource{Group: info.APIGroup, Version: info.APIVersion, Resource: info.Resource}
+	return func(w http.ResponseWriter, req *http.Request) {
+		resource, options := resource, options
+		if fastPath != nil {
+			resource.Store, options.Tracker = fastPath()
+		}
+		if validator, ok := s.ParentValidators.(admission.ValidationInterface); ok {
+			resource.Store = admittingStore{Store: resource.Store, validator: validator, objects: objects, kind: parent.Kind, resource: resource.Scope.Resource}
+		}
+		if s.KeepCount != nil {
+			options.Tracker = keepingTracker{Tracker: options.Tracker, count: parent.Count, keeps: func(live, next runtime.Object) (bool, error) {
+				return s.KeepCount(req.Context(), parent.Kind, live, next)
+			}}
+		}
+		newHandler(resource, options)(w, req)
+	}, nil
 }

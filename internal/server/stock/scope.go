@@ -15,21 +15,26 @@ import (
 // ScaleKind is the kind that every /scale serves.
 var ScaleKind = autoscalingv1.SchemeGroupVersion.WithKind("Scale")
 
-// ScaleScope returns the request scope for the Scales of a resource, but for its hub version and its table
-// convertor, which differ between built-in kinds and custom resources.
+// ScaleScope is [Server.Scope] for the Scales of a resource.
 func (s *Server) ScaleScope(resource schema.GroupVersionResource, namespaced bool, equivalents runtime.EquivalentResourceMapper) handlers.RequestScope {
+	return s.Scope(Subresource{Of: resource, Name: scalefieldmanager.Subresource}, ScaleKind, namespaced, equivalents)
+}
+
+// Scope returns the request scope of a subresource that serves a built-in kind, but for its hub version, its table
+// convertor and its FieldManager.
+func (s *Server) Scope(subresource Subresource, kind schema.GroupVersionKind, namespaced bool, equivalents runtime.EquivalentResourceMapper) handlers.RequestScope {
 	scheme := legacyscheme.Scheme
 	return handlers.RequestScope{
-		Resource:            resource,
-		Subresource:         scalefieldmanager.Subresource,
-		Kind:                ScaleKind,
+		Resource:            subresource.Of,
+		Subresource:         subresource.Name,
+		Kind:                kind,
 		MetaGroupVersion:    metav1.SchemeGroupVersion,
 		Namer:               handlers.ContextBasedNaming{Namer: meta.NewAccessor(), ClusterScoped: !namespaced},
 		MaxRequestBodyBytes: s.Config().MaxRequestBodyBytes,
 		Authorizer:          s.Config().Authorization.Authorizer,
 
 		// An API group's serializer has CBOR if that gate is on. The scheme's own codecs do not.
-		Serializer:               genericapiserver.NewDefaultAPIGroupInfo(ScaleKind.Group, scheme, legacyscheme.ParameterCodec, legacyscheme.Codecs).NegotiatedSerializer,
+		Serializer:               genericapiserver.NewDefaultAPIGroupInfo(kind.Group, scheme, legacyscheme.ParameterCodec, legacyscheme.Codecs).NegotiatedSerializer,
 		ParameterCodec:           legacyscheme.ParameterCodec,
 		Creater:                  scheme,
 		Typer:                    scheme,

@@ -32,7 +32,7 @@ func (h *handler) newReader(d definition, main mainResource) (http.Handler, erro
 	if err != nil {
 		return nil, err
 	}
-	return scalehandlers.NewReader(resource), nil
+	return stock.Instrument(&resource.Scope, d.version.Deprecated, scalehandlers.GetResource(resource)), nil
 }
 
 // newWriter returns the handler for PUT and PATCH.
@@ -56,14 +56,17 @@ func (h *handler) newWriter(d definition, main mainResource) (http.Handler, erro
 	if d.prunes() {
 		parents.Schema = d.schema
 	}
-	options, err := h.server.WriteOptions(parents)
+	writer, err := h.server.Writer(parents, resource, scalehandlers.WriteOptions{PatchTypes: stock.PatchTypes(false)},
+		func(resource scalehandlers.Resource, options scalehandlers.WriteOptions) http.HandlerFunc {
+			return scalehandlers.UpdateCustomResource(resource, options, parent)
+		})
 	if err != nil {
 		return nil, err
 	}
-	endpoint := scalehandlers.New(resource, options)
+	endpoint := stock.Instrument(&resource.Scope, d.version.Deprecated, writer)
 	return http.HandlerFunc(func(w http.ResponseWriter, req *http.Request) {
 		versions.locateCounts(req.Context())
-		endpoint.ServeHTTP(w, req)
+		endpoint(w, req)
 	}), nil
 }
 
@@ -78,7 +81,7 @@ func (h *handler) newResource(d definition, main mainResource) (scalehandlers.Re
 	// No custom resource answers in protobuf, not even with a Scale.
 	scope.StandardSerializers = slices.DeleteFunc(slices.Clone(scope.Serializer.SupportedMediaTypes()),
 		func(s runtime.SerializerInfo) bool { return s.MediaType == runtime.ContentTypeProtobuf })
-	return scalehandlers.Resource{Store: main.store, Count: d.count(), Status: d.status(), Scope: scope, Deprecated: d.version.Deprecated}, nil
+	return scalehandlers.Resource{Store: main.store, Count: d.count(), Status: d.status(), Scope: scope}, nil
 }
 
 // typeConverter knows only this version, because a write to /scale converts nothing to another.

@@ -50,7 +50,7 @@ func (h *handler) ServeHTTP(w http.ResponseWriter, req *http.Request) {
 	for try := 0; try < maxTries && errors.Is(err, stock.ErrDefinitionChanged); try++ {
 		err = h.serveScale(w, req, info)
 	}
-	resource := scale.ResourceOf(info)
+	resource := stock.ResourceOf(info)
 	if errors.Is(err, stock.ErrDefinitionChanged) {
 		err = apierrors.NewTooManyRequests(fmt.Sprintf("the definition of %s has just changed; try again", resource.GroupResource()), 1)
 	}
@@ -64,7 +64,7 @@ func (h *handler) serveScale(w http.ResponseWriter, req *http.Request, info *req
 	if !h.resources.ServesScale(w, req, info) {
 		return nil
 	}
-	resource := h.resources.Lease(scale.ResourceOf(info))
+	resource := h.resources.Lease(stock.ResourceOf(info))
 	if resource == nil {
 		return stock.ErrDefinitionChanged
 	}

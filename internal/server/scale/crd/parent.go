@@ -19,15 +19,17 @@ type mainResource struct {
 func newParent(d definition, main mainResource, versions *otherVersions, typeConverter managedfields.TypeConverter) (*scalefieldmanager.Parent, error) {
 	count := d.count()
 	return scalefieldmanager.NewParent(scalefieldmanager.ParentConfig{
-		Kind:          main.Kind,
-		Count:         count,
-		Pruned:        d.drops(count.Path()),
-		OwnedFieldAt:  versions.ownedFieldAt,
-		TypeConverter: typeConverter,
-		Convertor:     main.Convertor,
-		Defaulter:     main.Defaulter,
-		Creater:       main.Creater,
-		Hub:           main.HubGroupVersion,
-		ResetFields:   fieldpath.NewExcludeFilterSetMap(main.store.GetResetFields()),
+		Config: scalefieldmanager.Config{
+			Kind:          main.Kind,
+			Count:         count,
+			TypeConverter: typeConverter,
+			Convertor:     main.Convertor,
+			Defaulter:     main.Defaulter,
+			Creater:       main.Creater,
+			Hub:           main.HubGroupVersion,
+			ResetFields:   fieldpath.NewExcludeFilterSetMap(main.store.GetResetFields()),
+		},
+		Pruned:       d.drops(count.Path()),
+		OwnedFieldAt: versions.ownedFieldAt,
 	})
 }

@@ -20,6 +20,8 @@ import (
 	"k8s.io/apimachinery/pkg/util/managedfields/scalefieldmanager"
 	scalehandlers "k8s.io/apiserver/pkg/endpoints/handlers/scale"
 	"k8s.io/apiserver/pkg/registry/generic/registry"
+
+	"github.com/truescale/truescale/internal/server/scale"
 )
 
 // fastPath serves one version of one resource.
@@ -35,7 +37,7 @@ type fastPath struct {
 
 // New returns the fast path for the parents in a store, or nil if they can have none. The schema is that of
 // a custom resource whose unknown fields are pruned, and nil for any other kind.
-func New(parent *scalefieldmanager.Parent, store *registry.Store, schema *apiextensions.JSONSchemaProps) (scalehandlers.FastPath, error) {
+func New(parent *scalefieldmanager.Parent, store *registry.Store, schema *apiextensions.JSONSchemaProps) (scale.FastPath, error) {
 	if parent.Pruned {
 		return nil, nil
 	}
@@ -49,7 +51,7 @@ func New(parent *scalefieldmanager.Parent, store *registry.Store, schema *apiext
 	} else if schema != nil {
 		f.store.UpdateStrategy = newSiblingSkipper(f.store.UpdateStrategy, schema, parent)
 	}
-	return f, nil
+	return f.forRequest, nil
 }
 
 func newFastPath(parent *scalefieldmanager.Parent) (*fastPath, error) {
@@ -57,8 +59,8 @@ func newFastPath(parent *scalefieldmanager.Parent) (*fastPath, error) {
 	return &fastPath{whole: parent, projected: projected, scanner: newScanner(parent.OwnedField())}, err
 }
 
-// ForRequest implements scale.FastPath.
-func (f *fastPath) ForRequest() (scalehandlers.Store, scalefieldmanager.Tracker) {
+// forRequest is a scale.FastPath.
+func (f *fastPath) forRequest() (scalehandlers.Store, scalefieldmanager.Tracker) {
 	r := &request{fastPath: f}
 	store := f.store
 	store.Storage.Storage = lightStorage{Interface: store.Storage.Storage, request: r}

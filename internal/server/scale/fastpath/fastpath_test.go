@@ -18,6 +18,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/managedfields"
 	"k8s.io/apimachinery/pkg/util/managedfields/scalefieldmanager"
 	"k8s.io/client-go/kubernetes/scheme"
+	"k8s.io/utils/ptr"
 )
 
 // TestTheFastPathStoresTheSameBytes plays random histories, and makes every write to /scale twice: with
@@ -148,12 +149,17 @@ func (h *history) drawWrite() (string, func(*managedfields.FieldManager) (runtim
 		}
 }
 
+func (h *history) replicas(parent runtime.Object) (int32, error) {
+	replicas, err := h.whole.Count.Get(parent)
+	return ptr.Deref(replicas, 0), err
+}
+
 func (h *history) scale(live runtime.Object, where string) runtime.Object {
 	description, handle := h.drawWrite()
 	before := encode(live)
 	where = fmt.Sprintf("%s: %s on %s", where, description, before)
 	try := func(live runtime.Object, tracker scalefieldmanager.Tracker) (runtime.Object, error) {
-		attempt := h.whole.NewAttempt(live, scalefieldmanager.AttemptOptions{Scale: scaleKind, Tracker: tracker})
+		attempt := scalefieldmanager.NewAttempt(live, scalefieldmanager.AttemptOptions{Scale: scaleKind, Tracker: tracker, Replicas: h.replicas})
 		result, err := handle(scalefieldmanager.NewFieldManager(func() *scalefieldmanager.Attempt { return attempt }))
 		if err != nil {
 			return nil, err

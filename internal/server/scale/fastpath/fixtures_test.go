@@ -71,18 +71,18 @@ func newParent(t *testing.T, modelYAML, path string) *scalefieldmanager.Parent {
 	types, err := managedfields.NewTypeConverter(map[string]*spec.Schema{"Pool": &model}, false)
 	require.NoError(t, err)
 
-	config := scalefieldmanager.ParentConfig{
+	config := scalefieldmanager.Config{
 		Kind: poolKind, Hub: poolKind.GroupVersion(), Count: scalefieldmanager.NewUnstructuredCount(strings.Split(path, ".")...),
 		TypeConverter: types, Convertor: pools{}, Defaulter: pools{}, Creater: unstructuredscheme.NewUnstructuredCreator(),
 	}
 	if scheme := legacyscheme.Scheme; path == "" {
-		config = scalefieldmanager.ParentConfig{
+		config = scalefieldmanager.Config{
 			Kind: schema.GroupVersionKind{Group: "apps", Version: "v1", Kind: "Deployment"}, Hub: apps.SchemeGroupVersion,
 			Count:         scalefieldmanager.NewTypedCount(func(d *apps.Deployment) *int32 { return &d.Spec.Replicas }, "spec", "replicas"),
 			TypeConverter: types, Convertor: scheme, Defaulter: scheme, Creater: scheme,
 		}
 	}
-	parent, err := scalefieldmanager.NewParent(config)
+	parent, err := scalefieldmanager.NewParent(scalefieldmanager.ParentConfig{Config: config})
 	require.NoError(t, err)
 	return parent
 }

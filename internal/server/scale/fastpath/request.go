@@ -77,6 +77,11 @@ func (r *request) hasSamePath(apiVersion string) bool {
 	return field == nil || slices.Equal(field, r.whole.OwnedField())
 }
 
+// SetCount implements scalefieldmanager.Tracker.
+func (r *request) SetCount(obj runtime.Object, replicas int32) error {
+	return r.whole.SetCount(obj, replicas)
+}
+
 // TrackUpdate implements scalefieldmanager.Tracker. Every update can be projected.
 func (r *request) TrackUpdate(live, next runtime.Object, manager string) error {
 	entries := entriesOf(live)

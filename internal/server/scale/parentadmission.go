@@ -6,28 +6,40 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apiserver/pkg/admission"
 	auditinternal "k8s.io/apiserver/pkg/apis/audit"
 	"k8s.io/apiserver/pkg/audit"
+	scalehandlers "k8s.io/apiserver/pkg/endpoints/handlers/scale"
 	"k8s.io/apiserver/pkg/endpoints/request"
+	"k8s.io/apiserver/pkg/registry/rest"
 	"k8s.io/apiserver/pkg/util/dryrun"
 )
 
-// ParentAdmission validates a write to the scale subresource as if it were an update of the main resource.
-type ParentAdmission struct {
-	// Admission is asked to validate, never to mutate.
-	Admission admission.Interface
-	// Objects creates and converts parents, and knows their equivalent versions.
-	Objects admission.ObjectInterfaces
+// admittingStore validates a write to the scale subresource also as if it were an update of the main resource.
+type admittingStore struct {
+	scalehandlers.Store
+	validator admission.ValidationInterface
+	// objects creates and converts parents, and knows their equivalent versions.
+	objects  admission.ObjectInterfaces
+	kind     schema.GroupVersionKind
+	resource schema.GroupVersionResource
 }
 
-func (e *Endpoint) admitParent(ctx context.Context, next, live runtime.Object, options *metav1.UpdateOptions) error {
-	judge := e.options.ParentAdmission
-	if judge == nil {
-		return nil
+// Update implements rest.Updater. The parent is validated once its Scale has been.
+func (s admittingStore) Update(ctx context.Context, name string, update rest.UpdatedObjectInfo, validateCreate rest.ValidateObjectFunc,
+	validate rest.ValidateObjectUpdateFunc, allowCreate bool, options *metav1.UpdateOptions) (runtime.Object, bool, error) {
+	validateBoth := func(ctx context.Context, next, live runtime.Object) error {
+		if err := validate(ctx, next, live); err != nil {
+			return err
+		}
+		return s.validateParent(ctx, next, live, options)
 	}
-	validator, ok := judge.Admission.(admission.ValidationInterface)
-	if !ok || !validator.Handles(admission.Update) {
+	return s.Store.Update(ctx, name, update, validateCreate, validateBoth, allowCreate, options)
+}
+
+func (s admittingStore) validateParent(ctx context.Context, next, live runtime.Object, options *metav1.UpdateOptions) error {
+	if !s.validator.Handles(admission.Update) {
 		return nil
 	}
 	parent, err := meta.Accessor(live)
@@ -35,9 +47,9 @@ func (e *Endpoint) admitParent(ctx context.Context, next, live runtime.Object, o
 		return err
 	}
 	user, _ := request.UserFrom(ctx)
-	attributes := admission.NewAttributesRecord(next, live, e.options.Parent.Kind, parent.GetNamespace(), parent.GetName(),
-		e.resource.Scope.Resource, "", admission.Update, options, dryrun.IsDryRun(options.DryRun), user)
-	return validator.Validate(ctx, auditedAttributes{Attributes: attributes, ctx: ctx}, judge.Objects)
+	attributes := admission.NewAttributesRecord(next, live, s.kind, parent.GetNamespace(), parent.GetName(),
+		s.resource, "", admission.Update, options, dryrun.IsDryRun(options.DryRun), user)
+	return s.validator.Validate(ctx, auditedAttributes{Attributes: attributes, ctx: ctx}, s.objects)
 }
 
 // parentAnnotationPrefix sets an audit annotation about the parent apart from one about the Scale.
