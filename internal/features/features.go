@@ -37,6 +37,10 @@ const (
 	// policies. Unless it is set, it follows ScaleFieldManager.
 	ReplicaHolds featuregate.Feature = "ReplicaHolds"
 
+	// PodSubresourceOwnership keeps a write to pods/resize or pods/ephemeralcontainers from owning the fields that
+	// the subresource ignores. Unless it is set, it follows ScaleFieldManager.
+	PodSubresourceOwnership featuregate.Feature = "PodSubresourceOwnership"
+
 	// ScaleParentAdmission lets validating policies and webhooks on a workload judge writes to its
 	// /scale too.
 	ScaleParentAdmission featuregate.Feature = "ScaleParentAdmission"
@@ -46,14 +50,15 @@ const (
 func init() {
 	gates := utilfeature.DefaultMutableFeatureGate
 	utilruntime.Must(gates.Add(map[featuregate.Feature]featuregate.FeatureSpec{
-		ScaleFieldManager:      {Default: true, PreRelease: featuregate.Beta},
-		ScaleFastPath:          {Default: true, PreRelease: featuregate.Beta},
-		ReplicaOverrideReports: {Default: true, PreRelease: featuregate.Beta},
-		DaemonSetScale:         {Default: true, PreRelease: featuregate.Beta},
-		WriteTurns:             {Default: true, PreRelease: featuregate.Beta},
-		KeepAutoscaledReplicas: {Default: true, PreRelease: featuregate.Beta},
-		ReplicaHolds:           {Default: true, PreRelease: featuregate.Beta},
-		ScaleParentAdmission:   {Default: false, PreRelease: featuregate.Alpha},
+		ScaleFieldManager:       {Default: true, PreRelease: featuregate.Beta},
+		ScaleFastPath:           {Default: true, PreRelease: featuregate.Beta},
+		ReplicaOverrideReports:  {Default: true, PreRelease: featuregate.Beta},
+		DaemonSetScale:          {Default: true, PreRelease: featuregate.Beta},
+		WriteTurns:              {Default: true, PreRelease: featuregate.Beta},
+		KeepAutoscaledReplicas:  {Default: true, PreRelease: featuregate.Beta},
+		ReplicaHolds:            {Default: true, PreRelease: featuregate.Beta},
+		PodSubresourceOwnership: {Default: true, PreRelease: featuregate.Beta},
+		ScaleParentAdmission:    {Default: false, PreRelease: featuregate.Alpha},
 	}))
 	utilruntime.Must(gates.AddDependencies(map[featuregate.Feature][]featuregate.Feature{
 		ScaleParentAdmission: {ScaleFieldManager},
@@ -64,7 +69,7 @@ func init() {
 func Complete() error {
 	gates := utilfeature.DefaultMutableFeatureGate
 	following := map[string]bool{}
-	for _, gate := range []featuregate.Feature{ReplicaOverrideReports, KeepAutoscaledReplicas, ReplicaHolds} {
+	for _, gate := range []featuregate.Feature{ReplicaOverrideReports, KeepAutoscaledReplicas, ReplicaHolds, PodSubresourceOwnership} {
 		if !gates.ExplicitlySet(gate) {
 			following[string(gate)] = Enabled(ScaleFieldManager)
 		}

@@ -9,6 +9,7 @@ import (
 	"github.com/truescale/truescale/internal/server/daemonsetscale"
 	"github.com/truescale/truescale/internal/server/holds"
 	"github.com/truescale/truescale/internal/server/keeper"
+	"github.com/truescale/truescale/internal/server/podsubresources"
 	"github.com/truescale/truescale/internal/server/scale"
 	"github.com/truescale/truescale/internal/server/scale/builtin"
 	"github.com/truescale/truescale/internal/server/scale/crd"
@@ -34,6 +35,7 @@ var featureTable = []struct {
 	attach func(*stock.Server, *scale.Server) error
 }{
 	{gates{features.DaemonSetScale}, attachDaemonSetScale},
+	{gates{features.PodSubresourceOwnership}, attachPodSubresources},
 	{gates{features.WriteTurns}, attachTurns},
 	{gates{features.ScaleFastPath}, attachFastPath},
 	{gates{features.ScaleParentAdmission}, attachParentAdmission},
@@ -44,6 +46,11 @@ var featureTable = []struct {
 
 func attachDaemonSetScale(server *stock.Server, _ *scale.Server) error {
 	return daemonsetscale.Attach(server)
+}
+
+func attachPodSubresources(server *stock.Server, _ *scale.Server) error {
+	podsubresources.Attach(server)
+	return nil
 }
 
 // attachTurns queues the racing writers of /scale, and those of a ResourceClaim's status, where its consumers

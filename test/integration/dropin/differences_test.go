@@ -14,7 +14,7 @@ import (
 
 // The intended differences. docs/drop-in.md explains each; change both together.
 var (
-	ourGates   = []string{"DaemonSetScale", "KeepAutoscaledReplicas", "ReplicaHolds", "ReplicaOverrideReports", "ScaleFastPath", "ScaleFieldManager", "ScaleParentAdmission", "WriteTurns"}
+	ourGates   = []string{"DaemonSetScale", "KeepAutoscaledReplicas", "PodSubresourceOwnership", "ReplicaHolds", "ReplicaOverrideReports", "ScaleFastPath", "ScaleFieldManager", "ScaleParentAdmission", "WriteTurns"}
 	ourMetrics = []string{"apiserver_replica_overrides_total", "apiserver_scale_conflicts_total", "apiserver_scale_tracking_failures_total", "apiserver_scale_writes_total"}
 	ourRoles   = []string{"truescale:aggregate-to-edit", "truescale:aggregate-to-view"}
 	ourHooks   = []string{"daemonset-budget-refresher", "daemonset-scale-roles", "replica-holds-controller"}
