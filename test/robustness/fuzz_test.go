@@ -17,7 +17,7 @@ import (
 )
 
 // The server runs in another process, so the fuzzer gets no coverage from it, and the seed inputs have
-// to reach the interesting cases. docs/robustness.md says how to fuzz without instrumenting Kubernetes.
+// to reach the interesting cases. doc.go says how to fuzz without instrumenting Kubernetes.
 
 var (
 	textRoutes = []string{framework.JSON, framework.YAML, framework.JSONPatch, framework.MergePatch, framework.StrategicMerge, framework.ApplyYAML}

@@ -23,7 +23,9 @@
 // # Deallocation
 //
 // A claim keeps its devices after the release of its last consumer, unless the
-// Client has [Options.Deallocate].
+// Client has [Options.Deallocate]. A Release that finds no entry to remove
+// deallocates nothing, because the claim may have been allocated for a consumer
+// that has not reserved it yet.
 //
 // # Outcomes
 //
@@ -34,7 +36,14 @@
 // A patch that times out may have been stored all the same, so the claim is
 // read back, even when the caller's context is over. A nil error means that the
 // change is stored, [ErrUnknown] that there was no way to tell, and any other
-// error that it is not.
+// error that it is not. A patch that the server holds up for longer than
+// [Options.Grace] can still land, so release a consumer that you give up on.
+//
+// If only some calls fit into the claim, the oldest are sent. If admission
+// refuses a batch, its calls are sent one by one, so only the refused consumer
+// fails. An entry that has to be removed again is seen by watchers for a moment,
+// and stays if the process dies just then. A claim whose opaque JSON was stored
+// with whitespace cannot be patched, and gives the server's 422.
 //
 // # Rights
 //

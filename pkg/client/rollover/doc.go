@@ -17,4 +17,10 @@
 // Every write has the precondition that the replica count is still the one that the previous step left. So a
 // rollover stops with an error rather than fight an autoscaler or another rollover. Its errors are those of
 // package scaling, and [UnfinishedError].
+//
+// # Limits
+//
+// The annotation takes permission to get both workloads and to patch the new one, unless [Options.Replicas] states the
+// total. NewPlan refuses a workload that has replicas while its spec sets no count. [Options.MaxUnavailable] relies on the
+// old workload to remove its unready pods first, but a StatefulSet removes the highest ordinal, ready or not.
 package rollover

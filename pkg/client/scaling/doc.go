@@ -28,4 +28,45 @@
 //
 // [Workload.Status] reads the state once, and [Workload.Ownership] says which field managers own the
 // replica count.
+//
+// # What a wait checks
+//
+// A status is a summary that a controller wrote some time ago. So a wait succeeds only when all of these agree, as far
+// as the caller may read them:
+//
+//  1. The workload's status meets the goal, and its observedGeneration is current.
+//  2. For a Deployment, every ReplicaSet's observedGeneration is current, and none asks for more pods than the
+//     Deployment does.
+//  3. The pods meet the goal. That includes those of a deleted ReplicaSet, and leaves out those of other workloads
+//     that the selector happens to match. If a built-in workload has no pods, and its status is not from
+//     kube-controller-manager, as in a test, the status is believed.
+//
+// With only the scale subresource to read, there is no observedGeneration, so a status from before the change can pass
+// for the result. Even with TrustStatus, OldPodsGone needs permission to list pods, unless the workload is a StatefulSet
+// or reports status.terminatingReplicas. A StatefulSet's blockers need permission to list events.
+//
+// A server that has just started answers 403 until it has loaded its roles. Scale and Wait outlast that.
+//
+// # Custom resources
+//
+// A wait reads the replica count and the selector from the scale subresource. From the status it reads
+// observedGeneration, replicas, availableReplicas or else readyReplicas, and the condition ReplicaFailure.
+//
+//   - A resource with no status shows 0 replicas. That counts only with a sign of a controller, which has
+//     [WaitOptions.StatusGrace] to give one.
+//   - With no observedGeneration, the status is taken to be current. One that is a string is read as a number. If it is
+//     no generation at all, [Status.Warning] says so, and the pods decide.
+//   - If a replica is something else than a pod, such as a shard, replicas are compared with replicas and pods with pods.
+//   - If status.replicas counts more than the scale subresource and its selector, as during a blue-green rollout, the
+//     wait goes by the latter.
+//   - OldPodsGone also waits for pods outside the selector, such as the workers of a LeaderWorkerSet. It finds them by the
+//     selector's labels whose value is the workload's name, and needs permission to get StatefulSets and ReplicaSets.
+//   - If the selector finds no pod at all, the status is believed, because some kinds select other objects.
+//
+// # On a stock server
+//
+// A stock server records no owner for a write to the scale subresource that sets 0, or that changes a count that nobody
+// owns. [SupersededError.By] and [Ownership.Owners] are then empty, and the next apply overwrites the count without a
+// conflict. Inside an atomic struct, or across API versions, the old owner can stay, and reverts the count at its next
+// apply. While a custom resource's count is unset, preconditions need permission to get the workload.
 package scaling

@@ -15,4 +15,14 @@
 // A CRD can be very large, so this package keeps no second copy of it. It reads the CRD from the server's
 // watch cache, and writes through stock's own store, with its compiled schema and
 // validation rules. Package stock has the means for all that.
+//
+// # Several versions
+//
+// Ownership needs no conversion, so it is recorded while a conversion webhook is down. A managedFields entry of
+// another version owns the replica count if it holds the field in which that version keeps it (otherversions.go):
+//
+//   - With no conversion webhook, or for a version that has been removed, that is the request's own field.
+//   - For a version with a scale subresource, it is that version's specReplicasPath.
+//   - For any other, it is the field that changes when the webhook converts an object with two different counts.
+//     The server asks once for each storage. Until it has the answer, it takes the request's own field.
 package crd
