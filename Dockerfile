@@ -1,5 +1,5 @@
 # The stock kube-apiserver image with our binary in it, for a kubeadm static pod or kind.
-# See docs/install.md.
+# See docs/operating.md.
 ARG KUBERNETES_VERSION=v1.37.3
 
 FROM --platform=$BUILDPLATFORM golang:1.26 AS build

@@ -1,4 +1,4 @@
-# Prometheus alert rules for truescale's kube-apiserver. docs/runbook.md says what to do about each.
+# Prometheus alert rules for truescale's kube-apiserver. docs/operating.md says what to do about each.
 #
 # A counter has no series until its first increment, which increase() therefore misses. The part after "or"
 # catches a series that is new.

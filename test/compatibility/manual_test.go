@@ -11,12 +11,11 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 )
 
-// manual holds, for each page that is written for users, the words that it sets as code.
+// manual holds, for each page that is written for users, the words that it sets as code. The pages in docs/dev
+// are for contributors, and promise nothing.
 type manual []sets.Set[string]
 
 var (
-	forContributors = []string{"architecture.md", "following-kubernetes.md", "performance.md", "robustness.md", "upstream.md"}
-
 	code = regexp.MustCompile("(?s)```.*?```|`[^`]+`")
 	word = regexp.MustCompile(`\B--?\w[\w-]*|\w+`)
 )
@@ -25,9 +24,7 @@ func readManual(t *testing.T) (m manual) {
 	pages, err := filepath.Glob(root + "/docs/*.md")
 	require.NoError(t, err)
 	for _, page := range append(pages, root+"/README.md") {
-		if !slices.Contains(forContributors, filepath.Base(page)) {
-			m = append(m, sets.New(word.FindAllString(strings.Join(code.FindAllString(read(t, page), -1), " "), -1)...))
-		}
+		m = append(m, sets.New(word.FindAllString(strings.Join(code.FindAllString(read(t, page), -1), " "), -1)...))
 	}
 	return m
 }

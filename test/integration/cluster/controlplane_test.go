@@ -16,7 +16,7 @@ import (
 	"github.com/truescale/truescale/test/integration/framework"
 )
 
-// TestSlowRollingSwap follows docs/runbook.md: ours joins a stock server on one etcd, and is rolled back.
+// TestSlowRollingSwap follows docs/operating.md: ours joins a stock server on one etcd, and is rolled back.
 func TestSlowRollingSwap(t *testing.T) {
 	framework.SlowOnly(t)
 	t.Parallel()

@@ -1,10 +1,11 @@
 package cluster
 
 import (
+	"fmt"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -23,8 +24,8 @@ var (
 	notInAnchor = regexp.MustCompile(`[^\w -]`)
 )
 
-// TestSlowReadme runs every command of the README except "make test", and expects the output that the
-// README's table shows.
+// TestSlowReadme runs each block of commands in the README as it is typed, on our server and on the stock one. It
+// expects the output that the README's table shows, and no other error.
 func TestSlowReadme(t *testing.T) {
 	framework.SlowOnly(t)
 	t.Parallel()
@@ -34,9 +35,14 @@ func TestSlowReadme(t *testing.T) {
 	blocks, outcomes := shellBlock.FindAllStringSubmatch(readme, -1), outcomeLine.FindAllStringSubmatch(readme, -1)
 	require.Len(t, blocks, 4, "a new block of commands needs a place in this test")
 	require.Len(t, outcomes, 2)
-	start, test, _ := strings.Cut(blocks[0][1], "\n")
-	example, startStock, more := blocks[1][1], blocks[2][1], blocks[3][1]
-	assert.Regexp(t, `^make test +#.*\n$`, test)
+	goInstall, holdAndResume, _ := strings.Cut(blocks[0][1], "\n")
+	start, example, startStock := blocks[1][1], blocks[2][1], blocks[3][1]
+
+	url, _ := publish(t)
+	bin := t.TempDir()
+	install := inFolder(t, t.TempDir(), "bash", "-c", goInstall)
+	install.Env = slices.Concat(install.Environ(), fetchingFrom(t, url), []string{"GOBIN=" + bin})
+	framework.Succeed(t, install)
 
 	environment := append([]string{"--chdir", checkout}, goEnvironment(t)...)
 
@@ -45,33 +51,42 @@ func TestSlowReadme(t *testing.T) {
 		// On a busy machine, checking that the programs are up to date takes as long as starting them.
 		cluster.awaitOutput("Starting etcd")
 		cluster.awaitOutput("\nReady")
-		terminal := func(script string) *exec.Cmd {
-			cmd := cluster.shell(script)
+		terminal := func(script string) string {
+			cmd := cluster.shell(fmt.Sprintf("PATH=%q:$PATH\n%s", bin, script))
 			cmd.Dir = checkout
-			return cmd
+			return strings.TrimSpace(framework.Succeed(t, cmd))
 		}
 
+		// A deploy goes between the README's last two commands, which are the hold and its end.
+		hold, resume, _ := strings.Cut(holdAndResume, "kubectl replicas resume")
+		const count = "kubectl get deployment/demo -o jsonpath={.spec.replicas}"
+		terminal(hold)
+		terminal("kubectl create deployment demo --image=nginx:2 --replicas=3 --dry-run=client -o yaml | kubectl apply -f -")
+		assert.Equal(t, "0", terminal(count), "the count under the hold")
+		terminal("kubectl replicas resume" + resume)
+		assert.Equal(t, "3", terminal(count), "the count after the hold")
+
 		// "set +e" continues after the command that is refused, as a person would.
-		lines := strings.Split(strings.TrimSpace(framework.Succeed(t, terminal("set +e\nexec 2>&1\n"+example))), "\n")
+		output := terminal("set +e\nexec 2>&1\n" + example)
+		lines := strings.Split(output, "\n")
 		require.GreaterOrEqual(t, len(lines), 4, lines)
-		assert.Equal(t, outcomes[0][column+1], lines[2])
+		assert.Equal(t, []string{"deployment.apps/web serverside-applied", "deployment.apps/web scaled", outcomes[0][column+1]}, lines[:3])
 		assert.Equal(t, outcomes[1][column+1], lines[len(lines)-1])
-		if command == start {
-			framework.Succeed(t, terminal(more))
-		}
 		cluster.pressCtrlC()
 		<-cluster.exited
 	}
 }
 
 func TestLinksInTheManualLeadSomewhere(t *testing.T) {
-	pages, err := filepath.Glob(filepath.Join(root, "*.md"))
-	require.NoError(t, err)
-	docs, err := filepath.Glob(filepath.Join(root, "docs", "*.md"))
-	require.NoError(t, err)
-	require.NotEmpty(t, docs)
+	var pages []string
+	for _, folder := range []string{".", "docs", "docs/dev", "examples/*"} {
+		found, err := filepath.Glob(filepath.Join(root, folder, "*.md"))
+		require.NoError(t, err)
+		require.NotEmpty(t, found, folder)
+		pages = append(pages, found...)
+	}
 
-	for _, page := range append(pages, docs...) {
+	for _, page := range pages {
 		for _, match := range link.FindAllStringSubmatch(codeBlock.ReplaceAllString(string(read(t, page)), ""), -1) {
 			path, anchor, _ := strings.Cut(match[1], "#")
 			target := page

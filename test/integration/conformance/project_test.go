@@ -1,8 +1,6 @@
 package conformance
 
 import (
-	"fmt"
-	"os"
 	"os/exec"
 	"strings"
 	"testing"
@@ -10,20 +8,12 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/truescale/truescale/internal/conformance"
 	"github.com/truescale/truescale/internal/conformance/scenario"
 )
 
-func TestTheManualListsEveryRowAndKind(t *testing.T) {
-	content, err := os.ReadFile("../../../docs/conformance.md")
-	require.NoError(t, err)
-	manual := string(content)
+func TestRowsAreNumberedInOrderWithNoGap(t *testing.T) {
 	for i, s := range scenario.All() {
-		assert.Equal(t, i+1, s.Row, "rows are numbered in order, with no gap")
-		assert.Contains(t, manual, fmt.Sprintf("| %d | %s |", s.Row, s.Name))
-	}
-	for _, name := range conformance.KindNames() {
-		assert.Contains(t, manual, "`"+name+"`")
+		assert.Equal(t, i+1, s.Row, s.Name)
 	}
 }
 

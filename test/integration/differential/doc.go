@@ -1,5 +1,5 @@
 // Package differential sends random requests to our server and to the stock one, and fails on every
-// difference between them that docs/drop-in.md does not list.
+// difference between them that is not an intended one. docs/server.md tells users of those.
 //
 // A history is a sequence of requests to one object. The test also draws its surroundings: the feature
 // gates of our server (gates_test.go), the object's CRD and how that changes under the stored object
@@ -13,4 +13,9 @@
 // differences_test.go lists the intended differences.
 //
 // A failure prints the history and the command that replays it.
+//
+// Both servers run without the watch cache, requests to one object never overlap, and no webhook hangs.
+// test/integration/scale covers those cases. The seed is fixed. This plays other histories:
+//
+//	go test ./test/integration/differential -args -seed 7
 package differential

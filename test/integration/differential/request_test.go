@@ -103,7 +103,7 @@ func jsonPatch(fields ...workload.Field) string {
 }
 
 // onMainResource returns the request that does on the main resource what r does on /scale. It allows for
-// the exceptions in docs/scale.md. before is the stored object.
+// the exceptions in docs/server.md. before is the stored object.
 func (r request) onMainResource(before state, crd definition) request {
 	if r.mediaType == framework.JSON && r.count == workload.Unset {
 		r.count = "0"

@@ -12,7 +12,7 @@ import (
 // through another version than the stored one: to read the object, to store it, and for the reply.
 const conversionsPerWrite = 3
 
-// writeFollowsTheRule allows a write to /scale to differ from stock's only as the rule in docs/scale.md
+// writeFollowsTheRule allows a write to /scale to differ from stock's only as the rule in docs/server.md
 // demands. Its measures are the same write on the stock server's main resource, a PUT of the same
 // replica count to stock's /scale, which works where other writes do not, and ownership_test.go.
 func writeFollowsTheRule(c *comparison, a aspect) bool {

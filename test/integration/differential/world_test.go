@@ -73,8 +73,8 @@ func (d definition) needsCountSearch() bool {
 	return d.Webhook && slices.ContainsFunc(d.Versions, func(v version) bool { return v.NoScale })
 }
 
-// awaitCountSearch gets a difference out of the way that belongs to no single request, the row "A version
-// with a conversion webhook and no scale subresource" in docs/drop-in.md. Our server looks for the
+// awaitCountSearch gets a difference out of the way that belongs to no single request. It concerns a version
+// with a conversion webhook and no scale subresource. Our server looks for the
 // replica count in such a version once, in the background, by converting an object with the counts 1 and 2.
 // A request can still meet the search, if a late event of the CRD makes the server build its storage again.
 func (b *bench) awaitCountSearch(t *testing.T, w world, era int) {

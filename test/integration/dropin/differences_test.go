@@ -12,7 +12,7 @@ import (
 	"github.com/truescale/truescale/test/integration/framework"
 )
 
-// The intended differences. docs/drop-in.md explains each; change both together.
+// The intended differences. docs/server.md explains each; change both together.
 var (
 	ourGates   = []string{"DaemonSetScale", "KeepAutoscaledReplicas", "ReplicaHolds", "ReplicaOverrideReports", "ScaleFastPath", "ScaleFieldManager", "ScaleParentAdmission", "WriteTurns"}
 	ourMetrics = []string{"apiserver_replica_overrides_total", "apiserver_scale_conflicts_total", "apiserver_scale_tracking_failures_total", "apiserver_scale_writes_total"}

@@ -1,5 +1,5 @@
 // Package dropin runs truescale's kube-apiserver beside the stock one, and requires the same results
-// but for the differences that docs/drop-in.md lists. Stock is the expectation in every comparison.
+// but for the differences that docs/server.md lists. Stock is the expectation in every comparison.
 //
 // A server start is dear, so the flags under test are combined into three pairs (main_test.go). Two
 // of the pairs share one etcd, as in a fleet that is half upgraded. There both servers see the very

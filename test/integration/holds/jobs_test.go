@@ -18,7 +18,7 @@ import (
 	"github.com/truescale/truescale/test/integration/scaling/fixture"
 )
 
-// This file has the recipes of docs/holds.md: a restore, a weekend and a sale, each while Helm goes on deploying.
+// This file has the recipes of docs/keeping.md: a restore, a weekend and a sale, each while Helm goes on deploying.
 
 var cronJobKind = fixture.Kind{APIVersion: "batch/v1", Name: "CronJob"}
 

@@ -1,10 +1,7 @@
 package holds
 
 import (
-	"flag"
 	"fmt"
-	"os"
-	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -18,13 +15,6 @@ import (
 	"github.com/truescale/truescale/test/integration/framework"
 	"github.com/truescale/truescale/test/integration/scaling/fixture"
 )
-
-var update = flag.Bool("update", false, "rewrite the table in docs/holds.md")
-
-const docPath = "../../../docs/holds.md"
-
-// table matches the rows of the matrix in the documentation.
-var table = regexp.MustCompile(`(?m)^\| Situation \|.*\n\|[-|]+\n((?:\|.*\n)*)`)
 
 var columns = [...]struct {
 	name      string
@@ -74,35 +64,6 @@ func TestDeployToolSweep(t *testing.T) {
 			}
 		}
 	}
-}
-
-func TestTheManualShowsTheExpectedResults(t *testing.T) {
-	var want strings.Builder
-	for _, situation := range situations {
-		title := fmt.Sprintf("%s (%s)", situation.name, situation.protection)
-		for _, row := range situation.rows {
-			fmt.Fprintf(&want, "| %s | %s |", title, row.tool.name)
-			for _, r := range row.want {
-				text := r.counts
-				if strings.Contains(text, "→") {
-					text = "**" + text + "**"
-				}
-				fmt.Fprintf(&want, " %s |", text)
-			}
-			want.WriteString("\n")
-			title = ""
-		}
-	}
-
-	doc, err := os.ReadFile(docPath)
-	require.NoError(t, err)
-	span := table.FindSubmatchIndex(doc)
-	require.NotNil(t, span, "%s has no table", docPath)
-	if *update {
-		require.NoError(t, os.WriteFile(docPath, slices.Concat(doc[:span[2]], []byte(want.String()), doc[span[3]:]), 0o644))
-		return
-	}
-	assert.Equal(t, want.String(), string(doc[span[2]:span[3]]), "the table in %s; -update rewrites it", docPath)
 }
 
 func (c *cell) mustDeploy(objects ...fixture.Object) {

@@ -10,7 +10,7 @@ import (
 	"github.com/truescale/truescale/test/integration/scaling/fixture"
 )
 
-// The tests in this file follow those recipes of docs/holds.md and docs/handover.md that the matrix does not.
+// The tests in this file follow the recipes with holds, handover and release that the matrix does not.
 
 // countsIn returns the replica counts that the Deployment "web" went through.
 func countsIn(history []map[string]fixture.Object) (counts []int) {

@@ -22,7 +22,7 @@ import (
 // auditLog is written by truescale's server.
 var auditLog = filepath.Join(os.TempDir(), "holds-audit-"+rand.String(10)+".log")
 
-// report is a part of the audit annotation that docs/scale.md describes.
+// report is a part of the audit annotation that docs/server.md describes.
 type report struct {
 	Outcome  string
 	From, To int32

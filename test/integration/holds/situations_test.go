@@ -141,7 +141,7 @@ func autoscale(c *cell) {
 // scaleAsAutoscaler makes the write that the autoscaler's controller would make under load.
 func scaleAsAutoscaler(c *cell) { c.ScaleAs(deployment, "web", "kube-controller-manager", 8) }
 
-// handOver follows docs/handover.md. Helm 3 ignores field managers, so there a hold carries the count across.
+// handOver adds an autoscaler and drops the count, as docs/keeping.md says. Helm 3 ignores field managers, so there a hold carries the count across.
 func handOver(c *cell) {
 	if c.tool.name == helm3.name {
 		c.hold(deployment, "web", 3)

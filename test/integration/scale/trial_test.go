@@ -10,7 +10,7 @@ import (
 	"github.com/truescale/truescale/test/integration/framework"
 )
 
-// TestWhatTheTrialForesees holds the table of docs/runbook.md. Each story is played in the trial, and with
+// TestWhatTheTrialForesees holds the table of docs/operating.md. Each story is played in the trial, and with
 // ScaleFieldManager on. Its last write is the deploy.
 func TestWhatTheTrialForesees(t *testing.T) {
 	t.Parallel()
