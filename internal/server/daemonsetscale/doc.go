@@ -13,5 +13,6 @@
 //
 // The disruption controller does not watch DaemonSets, so it misses a replica count that changes while
 // no pod does. refresher.go watches them instead, and budget.go decides what to write to a budget's
-// status so that the controller computes it again.
+// status so that the controller computes it again. It misses a count that changes and changes back while
+// its watch is broken.
 package daemonsetscale
