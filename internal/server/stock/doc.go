@@ -75,6 +75,10 @@
 //     Used in scaleschema.go. Tested by scale: TestAnApplyConfigurationPolicyMutatesAScale.
 //   - The apps group can be hidden from its provider, and added through AdditionalStorageProvidersForTests.
 //     Used in apps.go. Tested by controllers: TestDiscoveryAndOpenAPIOfferOnlyGet; dropin: TestDiscovery.
+//   - The writes to a pod's resize and ephemeralcontainers can be served behind stock's routes, and resize changes
+//     the fields that stock's dropNonResizeUpdates keeps.
+//     Used in subresource.go, podsubresources. Tested by dropin: TestAPodSubresourceOwnsNothingThatItIgnores,
+//     TestPodSubresourcesAnswerAsOnStock.
 //   - The disruption controller reads any owner's /scale, and recomputes a budget whose status was written.
 //     Used in daemonsetscale. Tested by controllers: TestBudgetsAllowExactlyTheRightEvictions.
 package stock
