@@ -4,7 +4,7 @@
 #   hack/update-kubernetes.sh v1.37.4
 #
 # It changes every file or none. Follow it with hack/update-minors.sh and "make test verify". A new minor also needs
-# changes to the code: see docs/following-kubernetes.md.
+# changes to the code: see "Following Kubernetes" in CONTRIBUTING.md.
 set -euo pipefail
 # shellcheck source=hack/lib/pins.sh
 source "$(dirname "$0")/lib/pins.sh"

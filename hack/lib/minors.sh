@@ -1,6 +1,6 @@
 # shellcheck shell=bash
 # Functions for the scripts that build for another minor release of Kubernetes than that of go.mod. Source it.
-# Each such minor has a folder in hack/minors, which docs/following-kubernetes.md describes.
+# Each such minor has a folder in hack/minors, which "Following Kubernetes" in CONTRIBUTING.md describes.
 
 # shellcheck source=hack/lib/pins.sh
 source "$(dirname "${BASH_SOURCE[0]}")/pins.sh"
@@ -42,7 +42,7 @@ copy_source() {
 	done
 	if [[ -e $minor_dir/source.patch ]]; then
 		patch -d "$1" -p 1 -f -s <"$minor_dir/source.patch" ||
-			die "${minor_dir#"$ROOT"/}/source.patch no longer applies: see docs/following-kubernetes.md"
+			die "${minor_dir#"$ROOT"/}/source.patch no longer applies: see \"Following Kubernetes\" in CONTRIBUTING.md"
 	fi
 	for file in ${removed[@]+"${removed[@]}"}; do
 		rm "$1/$file"

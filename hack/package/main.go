@@ -8,7 +8,7 @@
 //	                                     write two OCI archives and a kubeadm patch to DIR
 //
 // An empty GOOS or GOARCH means this machine's. An empty argument of "image" has the default that
-// docs/install.md gives.
+// docs/operating.md gives.
 package main
 
 import (

@@ -34,6 +34,11 @@ func release(ctx context.Context, target platform) error {
 	if err != nil {
 		return err
 	}
+	devDocs, err := filepath.Glob("docs/dev/*.md")
+	if err != nil {
+		return err
+	}
+	docs = append(docs, devDocs...)
 	for _, name := range append(docs, "LICENSE", "README.md", "CHANGELOG.md", "CONTRIBUTING.md", build.Example) {
 		set = append(set, document(name, name))
 	}
