@@ -9,6 +9,7 @@
 //   - crdstorage.go, crdprobe.go and crdscope.go are about the handler of custom resources.
 //   - plugins.go, scaleschema.go, validators.go and bindings.go are about admission.
 //   - update.go is about the handlers of updates and patches.
+//   - clients.go recognises a controller of Kubernetes.
 //
 // # Every seam
 //
@@ -81,4 +82,6 @@
 //     TestPodSubresourcesAnswerAsOnStock.
 //   - The disruption controller reads any owner's /scale, and recomputes a budget whose status was written.
 //     Used in daemonsetscale. Tested by controllers: TestBudgetsAllowExactlyTheRightEvictions.
+//   - The User-Agent of the disruption controller ends in its name.
+//     Used in clients.go. Tested by controllers: TestBudgetRefusesWhileACustomResourceHasNoCountAtAll.
 package stock

@@ -2,6 +2,7 @@ package controllers
 
 import (
 	"fmt"
+	"net/http"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -26,6 +27,24 @@ func TestBudgetCountsACustomResourceWithoutAReplicaCount(t *testing.T) {
 
 	framework.Eventually(t, func(c *assert.CollectT) { s.checkBudget(c, f, 5, 5, 1) })
 	assert.EqualValues(t, 1, s.evictAll(f, false))
+}
+
+// Before its operator has reported, nothing says how many of those 3 pods there should be.
+func TestBudgetRefusesWhileACustomResourceHasNoCountAtAll(t *testing.T) {
+	t.Parallel()
+	s, f := newSite(t, cluster.Get(t).Config), atMost(1)
+	s.addNode(1)
+	s.addCustomWorkload("sized", `{"replicas":2}`, 2, f)
+	s.addCustomWorkload("unreported", `{}`, 3, f)
+	caller, err := framework.NewCaller(s.config)
+	require.NoError(t, err)
+	path := framework.Target{Kind: workload.Plain, Namespace: s.namespace, Name: "unreported"}.Path()
+	caller.Must(t, framework.Call{Method: http.MethodPatch, Path: path + "/status", ContentType: framework.MergePatch, Body: `{"status":null}`})
+	s.addBudget(f)
+
+	s.awaitSyncFailed(f, "has no replica count")
+	assert.Zero(t, s.evictAll(f, false))
+	assert.Contains(t, caller.Must(t, framework.Get(path+"/scale")), `"status":{"replicas":0`, "any other client can read the Scale")
 }
 
 // addCustomWorkload does the work of an operator: it creates the pods, and reports them in the status.

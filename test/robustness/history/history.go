@@ -8,8 +8,7 @@ import (
 // History is the record of one object.
 type History struct {
 	Object string
-	// Default is the replica count that the object gets when the last field manager that owns it stops
-	// applying it.
+	// Default is the replica count that the object gets when a deployer stops applying a 0 that it alone owns.
 	Default    int32
 	Operations []Operation
 	// Revisions are in order. The first is older than every operation, and the last was read after

@@ -32,7 +32,7 @@ func (h *handler) newReader(d definition, main mainResource) (http.Handler, erro
 	if err != nil {
 		return nil, err
 	}
-	return stock.Instrument(&resource.Scope, d.version.Deprecated, scalehandlers.GetResource(resource)), nil
+	return stock.Instrument(&resource.Scope, d.version.Deprecated, getScale(resource)), nil
 }
 
 // newWriter returns the handler for PUT and PATCH.
