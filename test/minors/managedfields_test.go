@@ -9,7 +9,9 @@ import (
 	"github.com/truescale/truescale/test/integration/framework"
 )
 
-func TestAReplyOfScaleCanLeaveOutManagedFields(t *testing.T) {
+// A Scale is served without managedFields in any case. What could go wrong is that /scale refuses the request to
+// leave them out, or leaves them out of what it stores.
+func TestScaleServesAClientThatOptsOutOfManagedFields(t *testing.T) {
 	const without = framework.JSON + ";drop=metadata.managedFields"
 	withGate(t, "ManagedFieldsOptOut", func(t *testing.T, m minor) {
 		server := framework.StartServer(t, m.ours("--feature-gates=ManagedFieldsOptOut=true"))
