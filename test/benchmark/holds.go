@@ -3,6 +3,7 @@ package main
 import (
 	"bytes"
 	"context"
+	"errors"
 	"fmt"
 	"os/exec"
 	"slices"
@@ -79,10 +80,13 @@ func measureHolds(ctx context.Context, s settings, which int, servers [2]*server
 }
 
 // placeHolds creates and holds the Deployments in a range. On stock it runs a controller for as long as that takes.
-func placeHolds(ctx context.Context, on *server, client *hold.Client, which, from, to int) error {
+func placeHolds(ctx context.Context, on *server, client *hold.Client, which, from, to int) (err error) {
 	ctx, cancel := context.WithTimeout(ctx, 10*time.Minute)
 	stopped := make(chan error, 1)
-	defer func() { cancel(); <-stopped }()
+	defer func() {
+		cancel()
+		err = errors.Join(err, <-stopped)
+	}()
 	if which == stock {
 		go func() { stopped <- client.NewController(hold.ControllerOptions{LeaseNamespace: "default"}).Run(ctx) }()
 	} else {

@@ -107,11 +107,11 @@ func count(t *testing.T, server *framework.Server, target framework.Target) int 
 }
 
 // run runs a client program that has to succeed.
-func run(t *testing.T, server *framework.Server, program programs.Program, args ...string) string {
+func run(t *testing.T, server *framework.Server, program programs.Program, args ...string) {
 	t.Helper()
 	cmd := exec.CommandContext(t.Context(), framework.Program(t, program), args...)
 	cmd.Env = append(cmd.Environ(), "KUBECONFIG="+server.Plane.Kubeconfig, "KUBECACHEDIR="+t.TempDir())
-	return framework.Succeed(t, cmd)
+	framework.Succeed(t, cmd)
 }
 
 func requireOurs(t *testing.T, server *framework.Server, m minor) {

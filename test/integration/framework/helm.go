@@ -12,7 +12,10 @@ import (
 )
 
 // Helm3 and Helm4 return the path of a Helm binary, which they fetch from conda-forge on first use.
-var Helm3, Helm4 = fetchHelm("3.19.0"), fetchHelm("4.2.0")
+var (
+	Helm3 = fetchHelm("3.19.0")
+	Helm4 = fetchHelm("4.2.0")
+)
 
 // fetchHelm installs a version of Helm under _output, unless it is there.
 // Several test packages may ask at once.

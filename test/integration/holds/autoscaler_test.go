@@ -73,7 +73,7 @@ func TestTheLabelOnBothServers(t *testing.T) {
 	for name, test := range map[string]func(*testing.T, *scene){
 		"a canary tool patches the count": func(t *testing.T, s *scene) {
 			s.deploy(deployment, 3)
-			s.Apply(autoscaler(deployment, "web"))
+			s.Apply(autoscaler())
 			s.ScaleAs(deployment, "web", hpa, 5)
 			for _, replicas := range []int{0, 2} {
 				setCount(s, "flagger", replicas)
@@ -92,7 +92,7 @@ func TestTheLabelOnBothServers(t *testing.T) {
 			}
 		},
 		"an operator starts its own child": func(t *testing.T, s *scene) {
-			require.Zero(t, controller.deploy(s, true, manifest(deployment, "web", 0), autoscaler(deployment, "web")).Code)
+			require.Zero(t, controller.deploy(s, true, manifest(deployment, "web", 0), autoscaler()).Code)
 			assert.Equal(t, framework.Exit{}, controller.deploy(s, false, manifest(deployment, "web", 1)))
 			assert.Equal(t, 1, s.count(deployment, "web"))
 		},
@@ -112,7 +112,7 @@ func TestTheLabelOnBothServers(t *testing.T) {
 				assert.Equal(t, max(replicas, -replicas), s.count(deployment, "web"))
 			}
 		},
-		"the workload's label beats the namespace's": func(t *testing.T, s *scene) {
+		"the workload's label beats the namespace's": func(_ *testing.T, s *scene) {
 			labelled := func(value string) fixture.Object {
 				return manifest(deployment, "web", 3).With(value, "metadata", "labels", hold.AutoscalerWinsLabel)
 			}
@@ -123,7 +123,7 @@ func TestTheLabelOnBothServers(t *testing.T) {
 			s.awaitForced(manifest(fixture.Gadget, "witness", 3), 3)
 			s.awaitForced(labelled("true"), 5)
 		},
-		"a Deployment rolls out after its ReplicaSet was scaled": func(t *testing.T, s *scene) {
+		"a Deployment rolls out after its ReplicaSet was scaled": func(_ *testing.T, s *scene) {
 			s.Start(deployment.Manifest("web", 1))
 			old := s.List(fixture.ReplicaSet)[0].GetName()
 			s.ScaleAs(fixture.ReplicaSet, old, "kubectl", 0)
@@ -157,7 +157,7 @@ func TestTheRealAutoscalerWaitsForResume(t *testing.T) {
 		s.Apply(manifest(deployment, "web", 1))
 		s.hold(deployment, "web", 1)
 		// The controller accepts a kind in lower case, so the label and the plugin must too.
-		s.Apply(autoscaler(deployment, "web").With(int64(4), "spec", "minReplicas").With("deployment", "spec", "scaleTargetRef", "kind"))
+		s.Apply(autoscaler().With(int64(4), "spec", "minReplicas").With("deployment", "spec", "scaleTargetRef", "kind"))
 		s.Await("the autoscaler to be refused", func() bool {
 			return strings.Contains(framework.ToJSON(s.Get(fixture.Autoscaler, "web").Object), "database restore")
 		})

@@ -137,7 +137,7 @@ func TestOwnersAllowsForHoldsAndTheLabel(t *testing.T) {
 		assert.Zero(t, exit.Code, exit.Stderr)
 
 		s.Apply(manifest(deployment, "web", 3))
-		s.Apply(autoscaler(deployment, "web"))
+		s.Apply(autoscaler())
 		s.ScaleAs(deployment, "web", hpa, 4)
 		assert.NotContains(t, s.replicas("owners deploy/web").Stdout, "(wins)")
 		s.label("true")

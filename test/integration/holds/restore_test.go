@@ -13,7 +13,7 @@ import (
 func TestWhatResumeGivesBack(t *testing.T) {
 	t.Parallel()
 	autoscaled := func(s *scene) {
-		s.Apply(autoscaler(deployment, "web"))
+		s.Apply(autoscaler())
 		s.ScaleAs(deployment, "web", hpa, 8)
 	}
 	for name, c := range map[string]struct {

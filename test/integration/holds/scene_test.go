@@ -148,10 +148,10 @@ func manifest(k fixture.Kind, name string, replicas int) fixture.Object {
 	return k.Manifest(name, replicas)
 }
 
-// autoscaler targets a workload. No metrics are served, so its controller only enforces the bounds.
-func autoscaler(k fixture.Kind, name string) fixture.Object {
-	return fixture.Autoscaler.Empty(name).With(int64(10), "spec", "maxReplicas").
-		With(map[string]any{"apiVersion": k.APIVersion, "kind": k.Name, "name": name}, "spec", "scaleTargetRef")
+// autoscaler targets the Deployment "web". It has no metrics, so its controller only enforces the bounds.
+func autoscaler() fixture.Object {
+	return fixture.Autoscaler.Empty("web").With(int64(10), "spec", "maxReplicas").
+		With(map[string]any{"apiVersion": deployment.APIVersion, "kind": deployment.Name, "name": "web"}, "spec", "scaleTargetRef")
 }
 
 // holdManifest is a hold on the Deployment "web", as a user would write it.

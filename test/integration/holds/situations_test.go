@@ -134,7 +134,7 @@ func scaleToZero(c *cell) {
 }
 
 func autoscale(c *cell) {
-	c.Apply(autoscaler(deployment, "web"))
+	c.Apply(autoscaler())
 	scaleAsAutoscaler(c)
 }
 
@@ -151,7 +151,7 @@ func handOver(c *cell) {
 		_, err = client.Handover(c.Ctx, c.find(deployment, "web"), ownership.HandoverOptions{})
 		require.NoError(c.T, err)
 	}
-	c.mustDeploy(release("2", fixture.NoCount), autoscaler(deployment, "web"))
+	c.mustDeploy(release("2", fixture.NoCount), autoscaler())
 	require.Equal(c.T, 3, c.count(deployment, "web"))
 	c.resume(deployment, "web")
 	scaleAsAutoscaler(c)
@@ -162,7 +162,7 @@ func upgrade(replicas int) func(*cell) framework.Exit {
 }
 
 func addAutoscaler(c *cell) framework.Exit {
-	return c.checkAndDeploy(release("last", fixture.NoCount), autoscaler(deployment, "web"))
+	return c.checkAndDeploy(release("last", fixture.NoCount), autoscaler())
 }
 
 func rollback(c *cell) framework.Exit { return c.tool.rollback(c.scene) }
