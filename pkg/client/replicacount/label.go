@@ -1,6 +1,6 @@
 package replicacount
 
-// AutoscalerWinsLabel, with the value "true", keeps a count that a scaler owns through any deploy. It goes on
+// AutoscalerWinsLabel keeps a count that a scaler owns through any deploy, if its value is "true". It goes on
 // a namespace or on a workload.
 const AutoscalerWinsLabel = "truescale/autoscaler-wins"
 

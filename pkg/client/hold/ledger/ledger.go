@@ -19,7 +19,7 @@ import (
 const (
 	// Annotation holds the ledger of a namespace's workloads.
 	Annotation = "truescale/holds"
-	// ClusterAnnotation, on kube-system, holds the ledger of the cluster-scoped workloads.
+	// ClusterAnnotation is on kube-system, and holds the ledger of the cluster-scoped workloads.
 	ClusterAnnotation = "truescale/cluster-holds"
 	// Label has the value "true" on a namespace that has the Annotation. The policies match no other.
 	Label = "truescale/holds"
