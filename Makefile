@@ -20,7 +20,7 @@ unexport GOOS GOARCH
 # there, with the packages of staging as it builds them.
 KUBERNETES =
 ifneq ($(filter-out $(shell source hack/lib/minors.sh && default_minor),$(KUBERNETES)),)
-MINOR_GOALS := build stock test install release image
+MINOR_GOALS := build stock test install release image upstream test-upstream
 $(foreach goal,$(filter-out $(MINOR_GOALS),$(MAKECMDGOALS)),$(error "make $(goal)" does not take KUBERNETES: only $(MINOR_GOALS) do))
 absolute = $(if $(filter /% ~%,$(firstword $(1))),$(1),$(and $(1),$(CURDIR)/$(1)))
 .PHONY: in-minor

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Writes the bundle for kubernetes/kubernetes to _output/upstream. See docs/upstream.md.
+# Writes the bundle for kubernetes/kubernetes to _output/upstream. See docs/dev/upstream.md.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 source hack/upstream/lib.sh
@@ -23,10 +23,13 @@ for part in "${parts[@]}"; do
 	cp "$part/description.md" "$draft/parts/${part##*/}.md"
 done
 
-echo "Reproducing the bug reports"
-go run ./hack/upstream/reproduce hack/upstream/bugs "$draft/bugs"
+# The reports need a whole cluster, which is not worth building for the patches of another minor.
+if [[ -z ${TRUESCALE_MINOR:-} ]]; then
+	echo "Reproducing the bug reports"
+	go run ./hack/upstream/reproduce hack/upstream/bugs "$draft/bugs"
+fi
 
 cp -R hack/upstream/proposals hack/upstream/pull-request.md "$draft"
-cp docs/upstream.md "$draft/README.md"
+cp docs/dev/upstream.md "$draft/README.md"
 mv "$draft" "$bundle"
 echo "The bundle is in $bundle. Read its README.md before you submit any of it."

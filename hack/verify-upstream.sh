@@ -4,8 +4,8 @@
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
-mkdir -p _output
-scratch=$(mktemp -d "$PWD/_output/.upstream-XXXXXX")
+source hack/upstream/lib.sh
+scratch=$(mktemp -d "$outputs/.upstream-XXXXXX")
 trap 'rm -rf "$scratch"' EXIT
 hack/upstream/series.sh "$scratch/kubernetes"
 hack/upstream/check.sh "$scratch/kubernetes"

@@ -10,20 +10,20 @@ tools=$PWD/_output/tools
 packages=$(touched_packages)
 
 check_stands_alone() {
-	! in_tree git grep --ignore-case --line-number truescale -- '*.go' || fail "refers to this project in the lines above"
+	! in_tree git diff release HEAD | grep --ignore-case truescale || fail "refers to this project in the lines above"
 }
 
 # These are the programs behind Kubernetes' hack/verify-imports.sh and hack/verify-import-boss.sh. Here
 # they look only at the modules and the packages that the series touches.
 check_import_rules() {
-	local log=$tree/imports.log modules
+	local log=$tree/.git/imports.log modules
 	modules=$(sed -n "s|^\./$staging/\([^/]*\).*|\1|p" <<<"$packages" | sort -u | paste -s -d '|' -)
 	hack/go-upstream.sh build -o "$tools/" k8s.io/kubernetes/cmd/importverifier k8s.io/kubernetes/cmd/import-boss
 	awk -v wanted="/$staging/($modules)[/\"]" '/^- baseImportPath/ { keep = $0 ~ wanted } keep' \
-		"$tree/staging/publishing/import-restrictions.yaml" >"$tree/import-restrictions.yaml"
-	[[ -s $tree/import-restrictions.yaml ]] || fail "found no rules for its modules in import-restrictions.yaml"
+		"$tree/staging/publishing/import-restrictions.yaml" >"$tree/.git/import-restrictions.yaml"
+	[[ -s $tree/.git/import-restrictions.yaml ]] || fail "found no rules for its modules in import-restrictions.yaml"
 	# shellcheck disable=SC2086 # One word a package.
-	in_tree "$tools/importverifier" k8s.io/ import-restrictions.yaml 2>"$log" && in_tree "$tools/import-boss" $packages 2>"$log" ||
+	in_tree "$tools/importverifier" k8s.io/ .git/import-restrictions.yaml 2>"$log" && in_tree "$tools/import-boss" $packages 2>"$log" ||
 		fail "breaks Kubernetes' import rules:"$'\n'"$(cat "$log")"
 }
 

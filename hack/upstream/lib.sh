@@ -4,7 +4,9 @@
 staging=staging/src/k8s.io
 parts=(hack/upstream/_parts/*)
 # The copy of Kubernetes that is compiled has a fixed place, so that Go's build cache serves the next run.
-output=$PWD/_output/upstream-tree
+# For another minor, _output is a link.
+outputs=$(mkdir -p _output && cd _output && pwd -P)
+output=$outputs/upstream-tree
 tree=$output/kubernetes
 
 fail() {

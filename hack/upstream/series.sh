@@ -6,12 +6,12 @@ set -euo pipefail
 cd "$(dirname "$0")/../.."
 source hack/upstream/lib.sh
 tree=${1:?usage: series.sh FOLDER [--generate]}
-[[ $tree == "$PWD"/_output/?* ]] || fail "is made in a folder under $PWD/_output, not in $tree"
+[[ $tree == "$outputs"/?* ]] || fail "is made in a folder under $outputs, not in $tree"
 mode=${2:-}
 
 apply=_output/tools/upstream-apply
-gates=pkg/features/kube_features.go
-gate_lists=(test/compatibility_lifecycle/reference/{feature_list.md,versioned_feature_list.yaml})
+release=$(pinned k8s.io/kubernetes)
+minor=$(cut -d . -f 1,2 <<<"${release#v}")
 
 copy_module() {
 	local dir
@@ -28,7 +28,7 @@ copy_release() {
 	local module version
 	version=$(pinned k8s.io/api)
 	rm -rf "$tree"
-	copy_module "k8s.io/kubernetes@$(pinned k8s.io/kubernetes)" "$tree"
+	copy_module "k8s.io/kubernetes@$release" "$tree"
 	rm -r "$tree/vendor"
 	find "$tree/hack" \( -name '*.sh' -o -name '*.py' \) -exec chmod +x {} +
 	for module in $(grep -o 'k8s\.io/.*' "$tree/go.work"); do
@@ -40,32 +40,21 @@ copy_release() {
 	done
 }
 
-# Git tracks only the files that the series changes, which is all that it needs to write the patches.
-commit_release() {
-	local file edited
-	edited=$("$apply" -edited "${parts[@]}")
-	in_tree git init --quiet --initial-branch series
-	for file in $edited "${gate_lists[@]}"; do
-		# A file that is not there yet is one that an earlier part adds.
-		[[ ! -e $tree/$file ]] || echo "$file"
-	done | in_tree git add --force --pathspec-from-file=-
-	in_tree git commit --quiet --message "Kubernetes $(pinned k8s.io/kubernetes)"
-	in_tree git tag release
-}
-
-commit_part() {
-	local written
-	written=$("$apply" "$1" "$tree")
-	if [[ $mode == --generate ]] && grep -qxF "$gates" <<<"$written"; then
-		in_tree hack/update-featuregates.sh >/dev/null
-	fi
-	in_tree git add --force --pathspec-from-file=- <<<"$written"
-	sed '1s/^# //' "$1/description.md" | in_tree git commit --quiet --all --file -
+# commit takes the message from its input.
+commit() {
+	in_tree git -c core.compression=0 -c core.safecrlf=false add --all --force
+	in_tree git -c maintenance.auto=false commit --quiet --file -
 }
 
 go build -o "$apply" ./hack/upstream/apply
 copy_release
-commit_release
+in_tree git init --quiet --initial-branch series
+commit <<<"Kubernetes $release"
+in_tree git tag release
 for part in "${parts[@]}"; do
-	commit_part "$part"
+	"$apply" "$part" "$tree" "$minor"
+	if [[ $mode == --generate ]] && ! in_tree git diff --quiet pkg/features; then
+		in_tree hack/update-featuregates.sh >/dev/null
+	fi
+	sed '1s/^# //' "$part/description.md" | commit
 done

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Builds and tests a copy of Kubernetes with the series applied. See docs/upstream.md.
+# Builds and tests a copy of Kubernetes with the series applied. See docs/dev/upstream.md.
 #
 #   hack/upstream/test.sh [STEP...]
 #
@@ -8,7 +8,7 @@ set -euo pipefail
 cd "$(dirname "$0")/../.."
 source hack/upstream/lib.sh
 
-all_steps=(series build conform unit integration verify parts)
+all_steps=(series build conform unit integration verify parts first)
 bin=${TRUESCALE_BIN_DIR:?run this through "make test-upstream"}
 server=$output/kube-apiserver
 # No client of a test may find the user's own cluster.
@@ -31,7 +31,8 @@ step_build() {
 }
 
 step_conform() {
-	go run ./hack/upstream/conform "$bin" "$server" "$bin/stock/kube-apiserver"
+	go run ./hack/upstream/conform --gates ScaleFieldManager=true \
+		--mends 1,2,3,4,6,7,8,15,21,23,26,27,29,30,31,32,34 --improves 5,17,24,25,28 "$bin" "$server"
 }
 
 step_unit() {
@@ -49,7 +50,7 @@ step_integration() (
 	trap 'kill $! && wait; rm -rf "$scratch"' EXIT
 
 	go_test -p 1 -count=1 -run 'Scale|Subresource' \
-		./"$staging"/apiextensions-apiserver/test/integration ./test/integration/{scale,apiserver/apply}
+		./"$staging"/apiextensions-apiserver/test/integration ./test/integration/{scale,apiserver,apiserver/apply}
 	go_test -p 1 -count=1 ./test/integration/{disruption,evictions}
 )
 
@@ -65,7 +66,7 @@ step_verify() (
 	done
 	echo hack/verify-boilerplate.sh
 	# shellcheck disable=SC2046 # One word a file.
-	in_tree hack/verify-boilerplate.sh $(in_tree git ls-files '*.go')
+	in_tree hack/verify-boilerplate.sh $(in_tree git diff --name-only release -- '*.go')
 )
 
 # Compiling the tree as it is after each part would take as long as all other steps together, several times
@@ -79,6 +80,15 @@ step_parts() (
 		# shellcheck disable=SC2046 # One word a package.
 		in_tree "$output/typecheck" -platform "$(go env GOOS)/$(go env GOARCH)" $(touched_packages)
 	done
+)
+
+# The first part is the one that vendors carry alone, so it gets a server of its own.
+step_first() (
+	trap 'in_tree git switch --quiet series' EXIT
+	in_tree git switch --quiet --detach "$(in_tree git rev-list release..series | tail -n 1)"
+	server=$output/first-kube-apiserver
+	step_build
+	go run ./hack/upstream/conform --mends 1,2 --improves 3,4 "$bin" "$server"
 )
 
 (($#)) || set -- "${all_steps[@]}"

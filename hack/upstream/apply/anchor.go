@@ -22,18 +22,14 @@ func labels(node ast.Node) []string {
 		return label("var", n.Names...)
 	case *ast.Field:
 		return label("field", n.Names...)
-	case *ast.FieldList:
-		return []string{fmt.Sprint("fields ", n.NumFields())}
 	case *ast.ImportSpec:
 		return []string{"import " + strings.Trim(n.Path.Value, `"`)}
 	case *ast.KeyValueExpr:
 		return label("key", n.Key)
 	case *ast.AssignStmt:
-		return label("assign", n.Lhs...)
+		return append(label("assign", n.Lhs...), label("from", n.Rhs...)...)
 	case *ast.RangeStmt:
 		return label("range", n.X)
-	case *ast.CaseClause:
-		return label("case", expressionsIn(n.List)...)
 	case *ast.CallExpr:
 		return label("call", n.Fun)
 	case ast.Expr:
@@ -48,18 +44,6 @@ func label[E ast.Expr](kind string, expressions ...E) []string {
 		result = append(result, kind+" "+types.ExprString(e))
 	}
 	return result
-}
-
-func expressionsIn(roots []ast.Expr) []ast.Expr {
-	var all []ast.Expr
-	for _, root := range roots {
-		for node := range ast.Preorder(root) {
-			if e, ok := node.(ast.Expr); ok {
-				all = append(all, e)
-			}
-		}
-	}
-	return all
 }
 
 // find returns the node that the steps of an anchor lead to.

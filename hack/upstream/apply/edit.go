@@ -54,16 +54,14 @@ func (e edit) apply(content []byte) ([]byte, error) {
 	lines := positions.File(file.Pos())
 	start, end := lines.Offset(node.Pos()), lines.Offset(node.End())
 	switch {
-	case strings.HasSuffix(e.Before, "\n"):
+	case e.Before != "":
 		start = lines.Offset(lines.LineStart(firstLine(lines, file, node)))
 		end = start
-	case strings.HasSuffix(e.After, "\n"):
+	case e.After != "":
 		end += bytes.IndexByte(content[end:], '\n') + 1
 		start = end
-	case e.Before != "":
-		end = start
-	case e.After != "":
-		start = end
+	default:
+		texts[0] = strings.ReplaceAll(e.Replace, "NODE", string(content[start:end]))
 	}
 	edited, err := format.Source(slices.Concat(content[:start], []byte(texts[0]), content[end:]))
 	if err != nil {

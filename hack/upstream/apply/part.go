@@ -10,12 +10,17 @@ import (
 	"path/filepath"
 	"regexp"
 	"slices"
+	"strconv"
+	"strings"
 
 	"sigs.k8s.io/yaml"
 )
 
-// licenceHeader is the file in Kubernetes whose text must begin every Go file there.
-const licenceHeader = "hack/boilerplate/boilerplate.go.txt"
+const (
+	// licenceHeader is the file in Kubernetes whose text must begin every Go file there.
+	licenceHeader = "hack/boilerplate/boilerplate.go.txt"
+	minorsFile    = "hack/upstream/minors.yaml"
+)
 
 // part is one commit of the series.
 type part struct {
@@ -24,113 +29,92 @@ type part struct {
 	Edit map[string][]edit `json:"edit"`
 
 	dir string
+	// forMinor turns our own lines into those for the tree's release.
+	forMinor *strings.Replacer
 }
 
 // source is code of this repository that is added to the tree.
 type source struct {
 	From   string            `json:"from"`
 	To     string            `json:"to"`
+	Files  []string          `json:"files"`
 	Rename map[string]string `json:"rename"`
 }
 
-func readPart(dir string) (*part, error) {
-	file := filepath.Join(dir, "part.yaml")
-	content, err := os.ReadFile(file)
-	if err != nil {
+func readPart(dir, minor string) (*part, error) {
+	var minors map[string]map[string]string
+	listed, err := os.ReadFile(minorsFile)
+	if err := errors.Join(err, yaml.UnmarshalStrict(listed, &minors)); err != nil {
 		return nil, err
 	}
-	p := &part{dir: dir}
-	if err := yaml.UnmarshalStrict(content, p); err != nil {
-		return nil, fmt.Errorf("%s: %w", file, err)
-	}
-	return p, nil
+	p := &part{dir: dir, forMinor: replacer(minors[minor], `"MINOR"`, strconv.Quote(minor))}
+	content, err := os.ReadFile(filepath.Join(dir, "part.yaml"))
+	return p, errors.Join(err, yaml.UnmarshalStrict([]byte(p.forMinor.Replace(string(content))), p))
 }
 
-// apply changes the tree, and returns the paths in it that it wrote. If an anchor has moved or a new
-// file is already there, it writes nothing.
-func (p *part) apply(tree string) ([]string, error) {
+func replacer(texts map[string]string, more ...string) *strings.Replacer {
+	for _, old := range slices.Sorted(maps.Keys(texts)) {
+		more = append(more, old, texts[old])
+	}
+	return strings.NewReplacer(more...)
+}
+
+// apply changes the tree. If an anchor has moved or a new file is already there, it writes nothing.
+func (p *part) apply(tree string) error {
 	header, err := os.ReadFile(filepath.Join(tree, licenceHeader))
 	if err != nil {
-		return nil, err
+		return err
 	}
 	files, err := p.newFiles()
 	if err != nil {
-		return nil, err
+		return err
 	}
 	for path, content := range files {
 		if _, err := os.Stat(filepath.Join(tree, path)); err == nil {
-			return nil, fmt.Errorf("%s is meant to be a new file, but the tree has it already", path)
+			return fmt.Errorf("%s is meant to be a new file, but the tree has it already", path)
 		}
-		files[path] = slices.Concat(header, content)
+		if files[path], err = format.Source(append(slices.Clone(header), p.forMinor.Replace(string(content))...)); err != nil {
+			return fmt.Errorf("%s: %w", path, err)
+		}
 	}
 	for _, path := range slices.Sorted(maps.Keys(p.Edit)) {
 		if files[path], err = editFile(filepath.Join(tree, path), p.Edit[path]); err != nil {
-			return nil, fmt.Errorf("%s: %w", path, err)
+			return fmt.Errorf("%s: %w", path, err)
 		}
 	}
 
 	for path, content := range files {
 		target := filepath.Join(tree, path)
 		if err := errors.Join(os.MkdirAll(filepath.Dir(target), 0o755), os.WriteFile(target, content, 0o644)); err != nil {
-			return nil, err
-		}
-	}
-	return slices.Sorted(maps.Keys(files)), nil
-}
-
-// newFiles returns the contents of the files that the part adds, by their paths in the tree.
-func (p *part) newFiles() (map[string][]byte, error) {
-	files := map[string][]byte{}
-	own := os.DirFS(filepath.Join(p.dir, "files"))
-	err := fs.WalkDir(own, ".", func(path string, entry fs.DirEntry, err error) error {
-		if err == nil && !entry.IsDir() {
-			files[path], err = fs.ReadFile(own, path)
-		}
-		return err
-	})
-	if err != nil {
-		return nil, err
-	}
-	for _, s := range p.Copy {
-		if err := s.addTo(files); err != nil {
-			return nil, fmt.Errorf("copying %s: %w", s.From, err)
-		}
-	}
-	return files, nil
-}
-
-func (s source) addTo(files map[string][]byte) error {
-	pattern := s.From
-	if filepath.Ext(pattern) != ".go" {
-		pattern = filepath.Join(pattern, "*.go")
-	}
-	paths, err := filepath.Glob(pattern)
-	if err != nil || len(paths) == 0 {
-		return errors.Join(err, errors.New("there is no such Go file"))
-	}
-	for _, path := range paths {
-		content, err := os.ReadFile(path)
-		if err != nil {
 			return err
-		}
-		if files[filepath.Join(s.To, filepath.Base(path))], err = s.rewrite(content); err != nil {
-			return fmt.Errorf("%s: %w", path, err)
 		}
 	}
 	return nil
 }
 
-var (
-	packageClause = regexp.MustCompile(`(?m)^package \w+?(_test)?$`)
-	word          = regexp.MustCompile(`\w+`)
-)
+var packageClause = regexp.MustCompile(`(?m)^package \w+?(_test)?$`)
 
-func (s source) rewrite(content []byte) ([]byte, error) {
-	content = packageClause.ReplaceAll(content, []byte("package "+filepath.Base(s.To)+"${1}"))
-	return format.Source(word.ReplaceAllFunc(content, func(old []byte) []byte {
-		if renamed, ok := s.Rename[string(old)]; ok {
-			return []byte(renamed)
+// newFiles returns the contents of the files that the part adds, by their paths in the tree.
+func (p *part) newFiles() (map[string][]byte, error) {
+	files := map[string][]byte{}
+	for _, s := range p.Copy {
+		for _, name := range s.Files {
+			content, err := os.ReadFile(filepath.Join(s.From, name))
+			if err != nil {
+				return nil, err
+			}
+			content = packageClause.ReplaceAll(content, []byte("package "+filepath.Base(s.To)+"${1}"))
+			files[filepath.Join(s.To, name)] = []byte(replacer(s.Rename).Replace(string(content)))
 		}
-		return old
-	}))
+	}
+	own := os.DirFS(filepath.Join(p.dir, "files"))
+	return files, fs.WalkDir(own, ".", func(path string, entry fs.DirEntry, err error) error {
+		if errors.Is(err, fs.ErrNotExist) {
+			return nil // The part has no files of its own.
+		}
+		if err == nil && !entry.IsDir() {
+			files[path], err = fs.ReadFile(own, path)
+		}
+		return err
+	})
 }

@@ -25,12 +25,8 @@ type cart struct {
 }
 
 func (c *cart) add(item string) {
-	switch {
-	case len(c.items) == limit:
-		c.total = 0
-	case item != "":
-		c.total = sum(1, 2) // Cents.
-	}
+	c.total = 0
+	c.total = sum(1, 2) // Cents.
 	for range c.items {
 		fmt.Println(map[string]int{"a": 1})
 	}
@@ -46,10 +42,8 @@ func TestEdits(t *testing.T) {
 		{edit{At: []string{"import fmt"}, After: "\"errors\"\n"}, "\t\"fmt\"", "\t\"errors\"\n\t\"fmt\""},
 		{edit{At: []string{"var limit"}, Before: "var x int\n\n"}, "// limit is", "var x int\n\n// limit is"},
 		{edit{At: []string{"type cart", "field total"}, Before: "added int\n"}, "\ttotal int", "\tadded int\n\ttotal int"},
-		{edit{At: []string{"func cart.add", "field item"}, After: ", n int"}, "item string", "item string, n int"},
-		{edit{At: []string{"type cart", "fields 2"}, Replace: "{}"}, " {\n\titems []string // In the order of arrival.\n\ttotal int\n}", "{}"},
-		{edit{At: []string{"case item", "assign c.total"}, After: "x()\n"}, "Cents.\n", "Cents.\n\t\tx()\n"},
-		{edit{At: []string{"call sum", "expr 1"}, Before: "0, "}, "sum(1, 2)", "sum(0, 1, 2)"},
+		{edit{At: []string{"func cart.add", "from sum(1, 2)"}, After: "x()\n"}, "Cents.\n", "Cents.\n\tx()\n"},
+		{edit{At: []string{"call sum"}, Replace: "max(NODE, 0)"}, "sum(1, 2)", "max(sum(1, 2), 0)"},
 		{edit{At: []string{"range c.items", `key "a"`, "expr 1"}, Replace: "7"}, `"a": 1`, `"a": 7`},
 	} {
 		test.Name = strings.Join(test.At, ", ")
@@ -66,7 +60,8 @@ func enterRepository(t *testing.T, partYAML string) {
 	t.Chdir(t.TempDir())
 	require.NoError(t, os.CopyFS(".", fstest.MapFS{
 		"part/part.yaml":          {Data: []byte(partYAML)},
-		"part/files/shop/till.go": {Data: []byte("package shop\n")},
+		"part/files/shop/till.go": {Data: []byte("package shop\n\nvar since = aged(\"MINOR\")\n")},
+		minorsFile:                {Data: []byte(`{"1.2": {aged: young}, "1.3": {aged: ancient}}`)},
 		"ours/shop.go":            {Data: []byte("package ours\n\nvar Apple, Apples int\n")},
 		"ours/shop_test.go":       {Data: []byte("package ours_test\n")},
 		"tree/" + licenceHeader:   {Data: []byte("// Licence.\n\n")},
@@ -82,19 +77,13 @@ func read(t *testing.T, path string) string {
 
 func TestAPartAddsCopiesAndEdits(t *testing.T) {
 	enterRepository(t, `
-copy: [{from: ours, to: fruit, rename: {Apple: Pear}}]
+copy: [{from: ours, to: fruit, files: [shop.go, shop_test.go], rename: {Apple: Pear}}]
 edit: {shop/shop.go: [{name: the limit, at: [var limit, expr 3], replace: "4"}]}`)
 
-	edited, err := run([]string{"-edited", "part", "part"})
-	require.NoError(t, err)
-	assert.Equal(t, []string{"shop/shop.go"}, edited)
-
-	written, err := run([]string{"part", "tree"})
-	require.NoError(t, err)
-	assert.Equal(t, []string{"fruit/shop.go", "fruit/shop_test.go", "shop/shop.go", "shop/till.go"}, written)
-	assert.Equal(t, "// Licence.\n\npackage fruit\n\nvar Pear, Apples int\n", read(t, "tree/fruit/shop.go"))
+	require.NoError(t, run([]string{"part", "tree", "1.2"}))
+	assert.Equal(t, "// Licence.\n\npackage fruit\n\nvar Pear, Pears int\n", read(t, "tree/fruit/shop.go"))
 	assert.Equal(t, "// Licence.\n\npackage fruit_test\n", read(t, "tree/fruit/shop_test.go"))
-	assert.Equal(t, "// Licence.\n\npackage shop\n", read(t, "tree/shop/till.go"))
+	assert.Equal(t, "// Licence.\n\npackage shop\n\nvar since = young(\"1.2\")\n", read(t, "tree/shop/till.go"))
 	assert.Equal(t, strings.Replace(shop, "limit = 3", "limit = 4", 1), read(t, "tree/shop/shop.go"))
 }
 
@@ -106,13 +95,12 @@ func TestAPartThatDoesNotFitWritesNothing(t *testing.T) {
 		`edit: {shop/shop.go: [{name: a, at: [var limit], after: x, before: x}]}`:  `exactly one of before, after and replace`,
 		`edit: {shop/shop.go: [{name: the limit, at: [var limit], following: x}]}`: `unknown field "following"`,
 		`edit: {shop/gone.go: [{name: the limit, at: [var limit], after: x}]}`:     `shop/gone.go: no such file`,
-		`copy: [{from: ours/gone.go, to: fruit}]`:                                  `copying ours/gone.go: there is no such Go file`,
-		`copy: [{from: ours, to: shop}]`:                                           `shop/shop.go is meant to be a new file`,
+		`copy: [{from: ours, to: fruit, files: [gone.go]}]`:                        `ours/gone.go: no such file`,
+		`copy: [{from: ours, to: shop, files: [shop.go]}]`:                         `shop/shop.go is meant to be a new file`,
 	} {
 		t.Run(message, func(t *testing.T) {
 			enterRepository(t, partYAML)
-			_, err := run([]string{"part", "tree"})
-			require.ErrorContains(t, err, message)
+			require.ErrorContains(t, run([]string{"part", "tree", "1.2"}), message)
 			assert.Equal(t, shop, read(t, "tree/shop/shop.go"))
 			assert.NoFileExists(t, "tree/shop/till.go")
 		})

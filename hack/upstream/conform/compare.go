@@ -5,24 +5,19 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 
 	"github.com/truescale/truescale/internal/conformance"
 )
 
-// timeRow is the scenario about the time of an entry, which part 3 mends for every kind.
-const timeRow = 6
-
-// mendedRows are the scenarios that parts 1 to 3 mend in all their cases.
-var mendedRows = []int{timeRow, 7, 8, 15, 21}
+// expectation lists the rows in which a server with no gate on differs from stock.
+type expectation struct{ mends, improves []int }
 
 // caseID identifies a case within its scenario.
 type caseID struct{ kind, route, story string }
 
-// compare returns a line for each scenario in which the patched server, with its gates off, differs from
-// stock. It fails on any difference that parts 1 to 3 do not explain. Those parts change the time of an
-// entry and the /scale of custom resources, and may only let a case get further than it does on stock.
-func compare(stock, patched []conformance.ScenarioReport) (changes []string, err error) {
+// compare returns a line for each row that differs from stock. It fails if the expectation does not explain the
+// difference, or if any case ends earlier than it does on stock.
+func (e expectation) compare(stock, patched []conformance.ScenarioReport) (changes []string, err error) {
 	if len(stock) == 0 || len(stock) != len(patched) {
 		return nil, fmt.Errorf("the reports have %d and %d scenarios", len(stock), len(patched))
 	}
@@ -34,7 +29,7 @@ func compare(stock, patched []conformance.ScenarioReport) (changes []string, err
 			complain("%d cases were skipped", skipped)
 		}
 		before, after := failuresOf(stock[i]), failuresOf(row)
-		if slices.Contains(mendedRows, row.Row) && (len(before) == 0 || len(after) > 0) {
+		if slices.Contains(e.mends, row.Row) && (len(before) == 0 || len(after) > 0) {
 			complain("it must fail on stock and pass here, but %d and %d cases fail", len(before), len(after))
 		}
 
@@ -48,13 +43,14 @@ func compare(stock, patched []conformance.ScenarioReport) (changes []string, err
 			case fails && (!failed || now.Step < old.Step):
 				complain("%v fails at step %d, which stock passes: %s", id, now.Step, now.Problem)
 			case fails && now.Step == old.Step:
-			case row.Row != timeRow && !strings.HasPrefix(id.kind, "cr-"):
-				complain("%v gets past step %d, at which stock fails", id, old.Step)
 			case fails:
 				further++
 			default:
 				mended++
 			}
+		}
+		if listed := slices.Contains(e.mends, row.Row) || slices.Contains(e.improves, row.Row); listed != (mended+further > 0) {
+			complain("%d cases get further than on stock, which is not as listed", mended+further)
 		}
 		if mended+further > 0 {
 			changes = append(changes, fmt.Sprintf("  row %d: of %d cases that fail on stock, %d pass and %d fail at a later step", row.Row, len(before), mended, further))

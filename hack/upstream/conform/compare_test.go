@@ -11,29 +11,28 @@ import (
 
 func TestCompare(t *testing.T) {
 	for name, test := range map[string]struct {
-		row  int
-		kind string
+		row int
 		// stock and patched are the steps at which the case fails, or 0 if it passes.
 		stock, patched    int
 		change, complaint string
 	}{
-		"the same failure":         {row: 1, kind: "deployment", stock: 2, patched: 2},
-		"a mended time":            {row: timeRow, kind: "deployment", stock: 2, change: "1 pass and 0 fail"},
-		"a custom resource":        {row: 1, kind: "cr-plain", stock: 2, patched: 3, change: "0 pass and 1 fail"},
-		"a new failure":            {row: 30, kind: "cr-plain", patched: 2, complaint: "which stock passes"},
-		"an earlier failure":       {row: 1, kind: "cr-plain", stock: 3, patched: 2, complaint: "which stock passes"},
-		"a gate that is not heard": {row: 1, kind: "deployment", stock: 2, complaint: "at which stock fails"},
-		"a fault that is left":     {row: 7, kind: "cr-plain", stock: 2, patched: 2, complaint: "must fail on stock and pass here"},
+		"the same failure":         {row: 3, stock: 2, patched: 2},
+		"a mended row":             {row: 1, stock: 2, change: "1 pass and 0 fail"},
+		"an improved row":          {row: 2, stock: 2, patched: 3, change: "0 pass and 1 fail"},
+		"a new failure":            {row: 3, patched: 2, complaint: "which stock passes"},
+		"an earlier failure":       {row: 2, stock: 3, patched: 2, complaint: "which stock passes"},
+		"a gate that is not heard": {row: 3, stock: 2, complaint: "not as listed"},
+		"a fault that is left":     {row: 1, stock: 2, patched: 3, complaint: "must fail on stock and pass here"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			report := func(step int) []conformance.ScenarioReport {
 				row := conformance.ScenarioReport{Row: test.row}
 				if step > 0 {
-					row.Failures = []conformance.CaseFailure{{Kind: test.kind, Step: step}}
+					row.Failures = []conformance.CaseFailure{{Step: step}}
 				}
 				return []conformance.ScenarioReport{row}
 			}
-			changes, err := compare(report(test.stock), report(test.patched))
+			changes, err := expectation{mends: []int{1}, improves: []int{2}}.compare(report(test.stock), report(test.patched))
 			switch {
 			case test.complaint != "":
 				require.ErrorContains(t, err, test.complaint)

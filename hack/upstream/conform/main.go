@@ -1,10 +1,9 @@
 // Command conform runs "truescale check" on a kube-apiserver that was built from the upstream series.
 //
-//	go run ./hack/upstream/conform BIN SERVER STOCK
+//	go run ./hack/upstream/conform --mends ROWS --improves ROWS [--gates GATES] BIN SERVER
 //
-// BIN is the folder of our own programs, and STOCK is the unmodified server. With its feature gates on,
-// SERVER must pass every check. With them off, it must answer as STOCK does, except where the first three
-// parts of the series mend a fault.
+// BIN is the folder of our own programs, with the unmodified server in its folder "stock". With no gate on, SERVER
+// must answer as that one does, except in the given rows. With GATES on, it must pass every check but one.
 package main
 
 import (
@@ -19,6 +18,7 @@ import (
 	"strings"
 	"syscall"
 
+	"github.com/spf13/pflag"
 	"k8s.io/klog/v2"
 	ctrllog "sigs.k8s.io/controller-runtime/pkg/log"
 
@@ -26,14 +26,20 @@ import (
 	"github.com/truescale/truescale/pkg/testenv"
 )
 
+// unsetRow reads the /scale of a custom resource that has no count. The series keeps the documented error for that.
+const unsetRow = 9
+
 func main() {
-	if len(os.Args) != 4 {
-		fmt.Fprintln(os.Stderr, "usage: conform BIN SERVER STOCK")
+	mends := pflag.IntSlice("mends", nil, "The rows that fail on stock and must pass.")
+	improves := pflag.IntSlice("improves", nil, "The rows in which some cases must get further than on stock.")
+	gates := pflag.String("gates", "", "The feature gates with which the checks must pass.")
+	if pflag.Parse(); pflag.NArg() != 2 {
+		pflag.Usage()
 		os.Exit(2)
 	}
 	ctrllog.SetLogger(klog.Background())
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
-	err := run(ctx, os.Args[1], os.Args[2], os.Args[3])
+	err := run(ctx, pflag.Arg(0), pflag.Arg(1), *gates, expectation{mends: *mends, improves: *improves})
 	stop()
 	if err != nil {
 		fmt.Fprintln(os.Stderr, "conform:", err)
@@ -41,40 +47,35 @@ func main() {
 	}
 }
 
-func run(ctx context.Context, bin, server, stock string) error {
-	for _, gates := range []string{
-		"--feature-gates=ScaleFieldManager=true",
-		"--feature-gates=ScaleFieldManager=true,ScaleFastPath=true,WriteTurns=true",
-	} {
-		report, err := check(ctx, testenv.Options{BinDir: bin, ServerBinary: server, Flags: []string{gates}}, "--seed=1")
+func run(ctx context.Context, bin, server, gates string, expected expectation) error {
+	if gates != "" {
+		report, err := check(ctx, testenv.Options{BinDir: bin, ServerBinary: server, Flags: []string{"--feature-gates=" + gates}}, "--seed=1")
 		if err != nil {
 			return err
 		}
-		if report.Result != conformance.Passed {
+		cases, passes := 0, report.Histories.Result == conformance.Passed && len(report.Errors) == 0
+		for _, row := range report.Scenarios {
+			cases += row.Passed
+			passes = passes && (row.Result == conformance.Passed) == (row.Row != unsetRow)
+		}
+		if !passes {
 			details, _ := json.MarshalIndent(report, "", "  ")
 			return fmt.Errorf("the server does not pass with %s:\n%s", gates, details)
 		}
-		cases := 0
-		for _, row := range report.Scenarios {
-			cases += row.Passed
-		}
-		fmt.Printf("With %s, all %d cases and %d histories pass.\n", gates, cases, report.Histories.Passed)
+		fmt.Printf("With %s, every row but %d passes: %d cases and %d histories.\n", gates, unsetRow, cases, report.Histories.Passed)
 	}
 
 	off, err := check(ctx, testenv.Options{BinDir: bin, ServerBinary: server}, "--histories=0")
 	if err != nil {
 		return err
 	}
-	unmodified, err := check(ctx, testenv.Options{BinDir: bin, ServerBinary: stock}, "--histories=0")
+	unmodified, err := check(ctx, testenv.Options{BinDir: bin, ServerBinary: filepath.Join(bin, "stock", "kube-apiserver")}, "--histories=0")
 	if err != nil {
 		return err
 	}
-	changes, err := compare(unmodified.Scenarios, off.Scenarios)
-	if err != nil {
-		return fmt.Errorf("with its gates off, the server differs from stock:\n%w", err)
-	}
-	fmt.Printf("With the gates off, every case ends as on stock, but for these:\n%s\n", strings.Join(changes, "\n"))
-	return nil
+	changes, err := expected.compare(unmodified.Scenarios, off.Scenarios)
+	fmt.Printf("With no gate on, these rows differ from stock:\n%s\n", strings.Join(changes, "\n"))
+	return err
 }
 
 // check returns the report of a complete run on a new cluster, whether its checks passed or failed.
