@@ -22,6 +22,7 @@ KUBERNETES =
 ifneq ($(filter-out $(shell source hack/lib/minors.sh && default_minor),$(KUBERNETES)),)
 MINOR_GOALS := build stock test install release image
 $(foreach goal,$(filter-out $(MINOR_GOALS),$(MAKECMDGOALS)),$(error "make $(goal)" does not take KUBERNETES: only $(MINOR_GOALS) do))
+IMAGE_DIR ?= _output/$(KUBERNETES)/image
 absolute = $(if $(filter /% ~%,$(firstword $(1))),$(1),$(and $(1),$(CURDIR)/$(1)))
 .PHONY: in-minor
 $(MINOR_GOALS): in-minor
