@@ -66,7 +66,8 @@ func TestPodSubresourcesAnswerAsOnStock(t *testing.T) {
 		resize(`"containers":[{"name":"app",` + cpu + `}]`),
 		resize(`"initContainers":[{"name":"sidecar",` + cpu + `}]`),
 		resize(`"resources":{"requests":{"cpu":"2"}}`),
-		p.write("tool", "/ephemeralcontainers", framework.StrategicMerge, `"ephemeralContainers":[{"name":"debug","image":"debug"}]`),
+		// Entries are sorted by their second and then by name, so the later one has the later name.
+		p.write("user", "/ephemeralcontainers", framework.StrategicMerge, `"ephemeralContainers":[{"name":"debug","image":"debug"}]`),
 		resize(`"containers":[{"name":"other","image":"other"}]`),
 		resize("").Accepting("application/json;as=Table;v=v1;g=meta.k8s.io"),
 		p.write("tool", "/resize", "text/plain", ""),
