@@ -18,6 +18,8 @@ import (
 	"github.com/truescale/truescale/test/integration/framework"
 )
 
+const flunders = "/apis/wardle.example.com/v1alpha1/namespaces/default/flunders"
+
 var sampleBinary = framework.Once(func(ctx context.Context) (string, error) {
 	binary, err := filepath.Abs("../../../_output/tools/sample-apiserver")
 	if err != nil {
@@ -68,6 +70,8 @@ func (s *site) startSample(name string) *framework.Caller {
 		reply, err := caller.Send(t.Context(), framework.Get("/readyz"))
 		return err == nil && reply.Code == http.StatusOK
 	})
+	// It can be ready before it has loaded the authority that signs client certificates.
+	caller.Await(t, http.StatusOK, framework.Get(flunders))
 	return caller
 }
 
@@ -93,9 +97,11 @@ func TestSlowAnAggregatedServerNoticesNothing(t *testing.T) {
 	check := func() {
 		for _, server := range servers {
 			server.Expect(t, http.StatusOK, framework.Get("/readyz"))
-			reply := server.Expect(t, http.StatusCreated, framework.Call{Method: http.MethodPost, Path: "/apis/wardle.example.com/v1alpha1/namespaces/default/flunders",
+			reply := server.Expect(t, http.StatusCreated, framework.Call{Method: http.MethodPost, Path: flunders,
 				ContentType: framework.JSON, Body: `{"apiVersion":"wardle.example.com/v1alpha1","kind":"Flunder","metadata":{"generateName":"fish-"}}`})
-			assert.Empty(t, reply.Header.Values("Warning"))
+			for _, warning := range reply.Header.Values("Warning") {
+				assert.Contains(t, warning, "Flunder is deprecated", "only the server's own warning")
+			}
 		}
 	}
 	check()
