@@ -90,8 +90,11 @@ func TestSlowAnAggregatedServerNoticesNothing(t *testing.T) {
 
 	servers := []*framework.Caller{s.startSample("earlier")}
 	s.holdEachKind()
-	s.Must(t, framework.Call{Method: http.MethodPatch, Path: "/api/v1/namespaces/default", ContentType: framework.MergePatch,
-		Body: `{"metadata":{"labels":{"truescale/autoscaler-wins":"true"}}}`})
+	label := func(value string) {
+		s.Must(t, framework.Call{Method: http.MethodPatch, Path: "/api/v1/namespaces/default", ContentType: framework.MergePatch,
+			Body: `{"metadata":{"labels":{"truescale/autoscaler-wins":` + value + `}}}`})
+	}
+	label(`"true"`)
 	// By the time that this one is ready, the other has seen the policies too.
 	servers = append(servers, s.startSample("later"))
 	check := func() {
@@ -107,5 +110,7 @@ func TestSlowAnAggregatedServerNoticesNothing(t *testing.T) {
 	check()
 	require.Zero(t, s.replicas("uninstall --force").Code)
 	check()
+	// The label is the user's own.
+	label("null")
 	assert.Empty(t, s.traces())
 }

@@ -56,9 +56,15 @@ func TestSlowInstallAndUninstallCanBeKilledAtAnyPoint(t *testing.T) {
 	assert.Len(t, s.present(objects), len(objects))
 
 	err := errKilled
-	for errors.Is(err, errKilled) {
-		err = killedAfter(t, s.Config, 1).Uninstall(ctx, hold.UninstallOptions{Force: true})
+	for writes := 1; errors.Is(err, errKilled); {
+		before := s.traces()
+		err = killedAfter(t, s.Config, writes).Uninstall(ctx, hold.UninstallOptions{Force: true})
 		s.requireNothingBlocked()
+		// Some writes succeed each time, such as the deletion of a namespace that no controller finishes.
+		if slices.Equal(before, s.traces()) {
+			writes++
+			require.Less(t, writes, 50, "uninstall gets no further")
+		}
 	}
 	require.NoError(t, err)
 	assert.Empty(t, s.traces())
