@@ -88,7 +88,7 @@ step_first() (
 	in_tree git switch --quiet --detach "$(in_tree git rev-list release..series | tail -n 1)"
 	server=$output/first-kube-apiserver
 	step_build
-	go run ./hack/upstream/conform --mends 1,2 --improves 3,4 "$bin" "$server"
+	go run ./hack/upstream/conform --mends 1,2,4 --improves 3,25,29 "$bin" "$server"
 )
 
 (($#)) || set -- "${all_steps[@]}"
