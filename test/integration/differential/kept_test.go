@@ -25,6 +25,9 @@ func countIsKept(c *comparison, a aspect) bool {
 		// The FieldManager runs once more.
 		return !c.isToScale() && c.ours.conversions <= 2*c.stock.conversions+conversionsPerWrite
 	}
+	if a == replyBody && c.ours.code == http.StatusConflict {
+		return c.dropsOnlyScalersConflicts()
+	}
 	if !c.ours.ok() || !c.keptWithAWarning() {
 		return false
 	}
@@ -36,9 +39,22 @@ func countIsKept(c *comparison, a aspect) bool {
 		return !c.isToScale() && c.ownersStayed()
 	case statusCode:
 		// Without the count, the object may not have been valid.
-		return !c.isToScale() && c.stock.code == http.StatusUnprocessableEntity
+		return !c.isToScale() && c.stock.code == http.StatusUnprocessableEntity || c.dropsOnlyScalersConflicts()
 	}
 	return a.in(warnings, storedCount, replyCount, replyBody, generation, wroteToEtcd)
+}
+
+// dropsOnlyScalersConflicts reports whether our conflicts are stock's, but for those with a scaler on the atomic struct
+// around the count. A write that removes that struct takes nothing from the scaler if the count stays.
+func (c *comparison) dropsOnlyScalersConflicts() bool {
+	if !c.crd.Atomic || c.isToScale() || c.stock.code != http.StatusConflict {
+		return false
+	}
+	others := slices.DeleteFunc(c.stock.conflicts(), func(conflict string) bool {
+		return strings.HasSuffix(conflict, ": .spec.pool") &&
+			slices.ContainsFunc(scaleManagers, func(manager string) bool { return strings.Contains(conflict, strconv.Quote(manager)) })
+	})
+	return len(others) < len(c.stock.conflicts()) && slices.Equal(others, c.ours.conflicts())
 }
 
 // mayKeepCount reports whether the write leaves out a count that it could thereby lose.

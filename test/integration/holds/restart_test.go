@@ -164,7 +164,7 @@ func TestSlowHoldsOutlastARollingSwapAndARollBack(t *testing.T) {
 	free := framework.Call{Method: http.MethodPost, Path: "/apis/holds.truescale/v1/namespaces/kube-public/replicaholds", ContentType: framework.JSON,
 		Body: framework.ToJSON(holdManifest(1).With("free", "spec", "workload", "name").Object)}
 	assert.Contains(t, s.Expect(t, http.StatusForbidden, free).Body, "runs no controller")
-	second.Must(t, free)
+	second.Await(t, http.StatusCreated, free)
 	s.Await(t, http.StatusForbidden, freeTarget.Scale("operator", framework.MergePatch, "7").With("dryRun=All"))
 	reply := second.Reply(t, webTarget.Apply("gitops", "app:1", new(int32(3))))
 	assert.Len(t, reply.Header.Values("Warning"), 1)
@@ -173,6 +173,7 @@ func TestSlowHoldsOutlastARollingSwapAndARollBack(t *testing.T) {
 	second.SwapFor(t, framework.ServerOptions{Stock: true})
 	p.awaitDeploys(t, 30)
 	p.stop()
+	second.Await(t, http.StatusForbidden, free.With("dryRun=All"))
 	assert.Contains(t, second.Expect(t, http.StatusForbidden, free.With("dryRun=All")).Body, "runs no controller")
 	for _, target := range heldTargets {
 		assert.Contains(t, s.replicas("resume "+argument(target)).Stdout, "resumed at 3")
