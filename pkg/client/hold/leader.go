@@ -46,7 +46,7 @@ type leader struct {
 func newLeader(c *Controller) *leader {
 	l := &leader{
 		Controller: c,
-		queue:      workqueue.NewTypedRateLimitingQueue(workqueue.NewTypedItemExponentialFailureRateLimiter[ledger.Workload](10*time.Millisecond, time.Minute)),
+		queue:      newQueue(),
 		holds: dynamicinformer.NewFilteredDynamicInformer(c.client.dynamic, ledger.Holds, "", resync, cache.Indexers{
 			byWorkload: func(object any) ([]string, error) { return []string{indexKey(object.(*replicaHold).workload())}, nil },
 		}, nil).Informer(),

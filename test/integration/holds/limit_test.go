@@ -16,13 +16,17 @@ import (
 func TestSlowANamespaceTakesAThousandHoldsAndNoMore(t *testing.T) {
 	framework.SlowOnly(t)
 	s := managedScene(t)
+	// On a small machine this takes longer than a scene may.
+	s.Ctx = t.Context()
 	s.Apply(manifest(deployment, "web", 3))
 	s.Apply(manifest(deployment, "extra", 3))
 	for n := 1; n < ledger.MaxEntries; n++ {
 		name := fmt.Sprintf("%063d", n)
 		s.Apply(holdOn(deployment, name, 0).With(name, "spec", "workload", "name").With(strings.Repeat("x", 512), "spec", "reason"))
 	}
-	s.awaitReady(fmt.Sprintf("%063d", ledger.MaxEntries-1), "True", "WorkloadMissing")
+	for n := 99; n < ledger.MaxEntries; n += 100 {
+		s.awaitReady(fmt.Sprintf("%063d", n), "True", "WorkloadMissing")
+	}
 	s.hold(deployment, "web", 0)
 	s.Await("every hold to be in force", func() bool { return s.replicas("holds").Code == 0 })
 
