@@ -72,8 +72,13 @@ func (a attempt) decide(ctx context.Context) (*finding, error) {
 
 	write := a.describe(kind.field)
 	write.From, write.To = from, to
-	if a.held != nil && a.held.Limit.Exact {
+	switch {
+	case a.held == nil:
+	case a.held.Limit.Exact:
 		write.Held = &a.held.Limit.Min
+	case a.conflict != nil && ptr.Equal(a.held.Limit.Admit(from, to), from):
+		// The bound that the apply would get is the count that there is, so it has nothing to conflict about.
+		write.Held = from
 	}
 	if a.subresource == "" {
 		if write.Omitted, err = a.body.omits(kind.field.Path); err != nil {

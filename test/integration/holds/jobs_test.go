@@ -219,6 +219,10 @@ func TestASaleHasAFloorAndNoCeilingSweep(t *testing.T) {
 		}
 		s.awaitPods(map[string]int{"web": 4})
 		history := s.Record(deployment)
+		if w.byManifest && s.IsStock {
+			// A stock server finds the conflict with the autoscaler before it runs any policy.
+			w.helm = helm4Force
+		}
 		s.upgrade(w, chart("second", 2)...)
 		s.upgrade(w, chart("third", fixture.NoCount)...)
 

@@ -148,6 +148,13 @@ func testBounds(t *testing.T, s *scene, k fixture.Kind) {
 		require.NoError(t, err)
 		assert.Equal(t, 20, s.count(k, "web"))
 	}
+	if !s.IsStock {
+		_, err := s.Client(k).Apply(s.Ctx, "web", manifest(k, "web", 3).Unstructured, metav1.ApplyOptions{FieldManager: "gitops"})
+		require.NoError(t, err, "an apply that comes to the present count does not conflict with the scaler")
+		_, err = s.Client(k).Apply(s.Ctx, "web", manifest(k, "web", 25).Unstructured, metav1.ApplyOptions{FieldManager: "gitops"})
+		require.ErrorContains(t, err, "conflict", "within the bounds it does, as ever")
+		assert.Equal(t, 20, s.count(k, "web"))
+	}
 	require.NoError(t, s.scale(k, "web", 26))
 
 	s.hold(k, "web", 0)
