@@ -36,10 +36,21 @@ type kind struct {
 // layout is what a policy must know about the count in one API version.
 type layout struct {
 	path, unit []string
+	defaulted  [][]string
 	// byDefault is the count of an object that states none, or nil.
 	byDefault *int32
 	// suspends is true if the field is a CronJob's suspend, and no number.
 	suspends bool
+}
+
+// defaultedBeside names the fields with a default that are in the same struct as path[i].
+func (l layout) defaultedBeside(i int) (names []string) {
+	for _, path := range l.defaulted {
+		if len(path) == i+1 {
+			names = append(names, path[i])
+		}
+	}
+	return names
 }
 
 var builtInKinds = []*kind{
@@ -90,7 +101,7 @@ func kindDefinedBy(object *unstructured.Unstructured) (*kind, error) {
 	k.field, _ = d.Field(k.resource.Version)
 	for _, version := range d.Spec.Versions {
 		field, _ := d.Field(version.Name)
-		l := layout{path: field.Path, unit: field.Unit}
+		l := layout{path: field.Path, unit: field.Unit, defaulted: field.Defaulted}
 		count, _ := version.Schema.Root.At(field.Path...)
 		if n, err := strconv.ParseInt(string(count.Default), 10, 32); err == nil {
 			l.byDefault = new(int32(n))

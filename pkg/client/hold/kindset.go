@@ -181,13 +181,18 @@ func (s *kindSet) Owns(entry string) string {
 	})
 }
 
-// OwnsNoOtherSpec is true of a managedFields entry that owns nothing of the spec but the count and the way to it.
+// OwnsNoOtherSpec is true of a managedFields entry that owns nothing of the spec but the count, the way to it, and
+// the defaults of the structs that it added on that way.
 func (s *kindSet) OwnsNoOtherSpec(entry string) string {
 	return s.each(func(l layout) string {
 		var levels []string
 		keys := append([]string{"fieldsV1"}, fieldKeys(l.path)...)
 		for n := 2; n < len(keys); n++ {
-			levels = append(levels, fmt.Sprintf("%s.orValue({}).all(k, k in ['.', %s])", optionalAt(entry, keys[:n]), quote(keys[n])))
+			allowed := fmt.Sprintf("k in ['.', %s]", quote(keys[n]))
+			if names := l.defaultedBeside(n - 1); len(names) > 0 {
+				allowed += fmt.Sprintf(" || k in %s && %s[?'.'].hasValue()", toJSON(fieldKeys(names)), optionalAt(entry, keys[:n]))
+			}
+			levels = append(levels, fmt.Sprintf("%s.orValue({}).all(k, %s)", optionalAt(entry, keys[:n]), allowed))
 		}
 		return strings.Join(levels, " && ")
 	})

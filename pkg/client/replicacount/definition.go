@@ -2,6 +2,7 @@ package replicacount
 
 import (
 	"encoding/json"
+	"maps"
 	"slices"
 	"strings"
 
@@ -137,10 +138,18 @@ func (s Schema) At(path ...string) (Schema, bool) {
 
 // Field describes the replica count at path, in the objects that have this schema.
 func (s Schema) Field(path []string) Field {
+	field := Field{Path: path, Unit: path}
 	for n := 1; n < len(path); n++ {
-		if ancestor, _ := s.At(path[:n]...); ancestor.MapType == "atomic" {
-			return Field{Path: path, Unit: path[:n]}
+		ancestor, _ := s.At(path[:n]...)
+		if ancestor.MapType == "atomic" {
+			field.Unit = path[:n]
+			break
+		}
+		for _, name := range slices.Sorted(maps.Keys(ancestor.Properties)) {
+			if n > 1 && name != path[n] && ancestor.Properties[name].Default != nil {
+				field.Defaulted = append(field.Defaulted, append(slices.Clone(path[:n]), name))
+			}
 		}
 	}
-	return Field{Path: path, Unit: path}
+	return field
 }

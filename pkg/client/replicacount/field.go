@@ -27,6 +27,9 @@ type Field struct {
 	// Unit leads to the field that a writer of the count owns. That is the count itself, unless the count
 	// lies inside an atomic struct, which is owned as a whole.
 	Unit []string
+	// Defaulted leads to the other fields that have a default, in the structs between the spec and Unit. An update
+	// that adds such a struct, in order to set the count, comes to own these too.
+	Defaulted [][]string
 
 	// converted holds the Field of other API versions, if it can differ.
 	converted map[string]Field
@@ -95,16 +98,26 @@ func (f Field) IsScaler(manager string, entries []metav1.ManagedFieldsEntry) (bo
 		if err != nil {
 			return false, err
 		}
-		// To set the count may take adding the structs around it.
-		count, path := fieldpath.NewSet(), f.at(entry.APIVersion).Path
-		for n := 2; n <= len(path); n++ {
-			count.Insert(managed.Path(path[1:n]))
-		}
-		if !below(fields, path[:1]).Difference(count).Empty() {
+		if !f.at(entry.APIVersion).restOfSpec(fields).Empty() {
 			return false, nil
 		}
 	}
 	return true, nil
+}
+
+// restOfSpec returns those of an entry's fields in the spec that it cannot have got by setting the count. To set
+// the count may take adding the structs around it, and those come with their defaults.
+func (f Field) restOfSpec(fields *fieldpath.Set) *fieldpath.Set {
+	count, defaults := fieldpath.NewSet(), fieldpath.NewSet()
+	for n := 2; n <= len(f.Path); n++ {
+		count.Insert(managed.Path(f.Path[:n]))
+	}
+	for _, path := range f.Defaulted {
+		if fields.Has(managed.Path(path[:len(path)-1])) {
+			defaults.Insert(managed.Path(path))
+		}
+	}
+	return below(fields.Difference(count).RecursiveDifference(defaults), f.Path[:1])
 }
 
 // below returns the fields inside the struct at path, relative to it.

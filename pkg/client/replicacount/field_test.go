@@ -30,6 +30,13 @@ spec:
           spec: {properties: {pools: {additionalProperties: {x-kubernetes-map-type: atomic}}}}
   - name: v2
     subresources: {scale: {specReplicasPath: .spec.workers.count}}
+    schema:
+      openAPIV3Schema:
+        properties:
+          spec:
+            properties:
+              image: {default: app}
+              workers: {properties: {count: {default: 1}, zone: {}, disk: {default: {}}}}
   - name: v3
 `
 
@@ -45,7 +52,8 @@ func poolField(t *testing.T, strategy, version string) Field {
 
 func TestADefinitionSaysWhereTheCountIs(t *testing.T) {
 	assert.Equal(t, Field{Path: SplitPath(".spec.pools.main.size"), Unit: SplitPath(".spec.pools.main")}, poolField(t, "None", "v1"))
-	assert.Equal(t, Field{Path: SplitPath(".spec.workers.count"), Unit: SplitPath(".spec.workers.count")}, poolField(t, "None", "v2"))
+	count := SplitPath(".spec.workers.count")
+	assert.Equal(t, Field{Path: count, Unit: count, Defaulted: [][]string{SplitPath(".spec.workers.disk")}}, poolField(t, "None", "v2"))
 	assert.Equal(t, SplitPath(".spec.pools.main.size"), poolField(t, "None", "v3").Path)
 	_, scalable := (&Definition{}).Field("v1")
 	assert.False(t, scalable)
@@ -71,6 +79,9 @@ func TestOwners(t *testing.T) {
 		"a deployer":                  {plain, entries{entry("a", "", "v2", both), entry("b", "", "v2", image)}, map[string]bool{"a": false}},
 		"through /scale":              {plain, entries{entry("a", "scale", "v2", count), entry("a", "", "v2", image)}, map[string]bool{"a": true}},
 		"the count alone":             {plain, entries{entry("a", "", "v2", count)}, map[string]bool{"a": true}},
+		"a new struct's defaults":     {plain, entries{entry("a", "", "v2", `{"f:workers":{".":{},"f:count":{},"f:disk":{".":{},"f:size":{}}}}`)}, map[string]bool{"a": true}},
+		"more than its defaults":      {plain, entries{entry("a", "", "v2", `{"f:workers":{".":{},"f:count":{},"f:zone":{}}}`)}, map[string]bool{"a": false}},
+		"a changed default":           {plain, entries{entry("a", "", "v2", `{"f:workers":{"f:count":{},"f:disk":{}}}`)}, map[string]bool{"a": false}},
 		"a deployer with two entries": {plain, entries{entry("a", "", "v2", count), entry("a", "", "v3", image)}, map[string]bool{"a": false}},
 		"a deploy tool":               {plain, entries{entry("helm", "", "v2", count)}, map[string]bool{"helm": false}},
 		"an atomic struct":            {atomic, entries{entry("a", "", "v1", pool), entry("b", "", "v1", pool), entry("b", "", "v2", image)}, map[string]bool{"a": true, "b": false}},

@@ -83,6 +83,13 @@ func TestTheLabelOnBothServers(t *testing.T) {
 			assert.Equal(t, []string{"flagger"}, s.owners(deployment, "web"))
 			assert.Equal(t, 2, s.count(deployment, "web"))
 		},
+		"a patch of the count adds a struct, with its defaults": func(t *testing.T, s *scene) {
+			s.deploy(pool, fixture.NoCount)
+			s.Patch(pool, "web", "kube-green", `{"spec":{"nodes":{"count":0}}}`)
+			s.deploy(pool, 3)
+			assert.Equal(t, 0, s.count(pool, "web"))
+			assert.Equal(t, []string{"kube-green"}, s.owners(pool, "web"))
+		},
 		"KEDA has paused it at 0": func(t *testing.T, s *scene) {
 			apply(s, 2)
 			s.ScaleAs(deployment, "web", "keda", 0)
