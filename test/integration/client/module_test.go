@@ -5,6 +5,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -25,6 +26,14 @@ func goIn(t *testing.T, dir string, args ...string) []string {
 	cmd := exec.CommandContext(t.Context(), "go", args...)
 	cmd.Dir, cmd.Env = dir, append(os.Environ(), "GOWORK=off")
 	return strings.Fields(framework.Succeed(t, cmd))
+}
+
+// importable lists the packages of a module that another module can import.
+func importable(t *testing.T, dir string) []string {
+	t.Helper()
+	return slices.DeleteFunc(goIn(t, dir, "list", "./..."), func(pkg string) bool {
+		return strings.Contains(pkg, "/internal") || strings.Contains(pkg, "/cmd/")
+	})
 }
 
 // An operator adds the library, and keeps the client-go that its controller-runtime needs. The example's own test
@@ -62,6 +71,9 @@ func TestSlowLibraryWorksWithTheNextClientGo(t *testing.T) {
 	goIn(t, scratch, "mod", "init", "example.com/scratch")
 	goIn(t, scratch, "mod", "edit", "-require="+libraryModule+"@v0.0.0", "-replace="+libraryModule+"="+library, "-require=k8s.io/client-go@v0.38.0")
 	goIn(t, scratch, "build", "-mod=mod", "-o", "writer", ".")
+	goIn(t, scratch, append([]string{"build", "-mod=mod"}, importable(t, library)...)...)
+	// The plugin also imports k8s.io/kubectl, which compiles only with the k8s.io/api of its own release.
+	goIn(t, scratch, "get", "k8s.io/kubectl@v0.38.0")
 	goIn(t, scratch, "build", "-mod=mod", libraryModule+"/...")
 	require.Contains(t, goIn(t, scratch, "list", "-deps", "."), "sigs.k8s.io/structured-merge-diff/v7/schema")
 	t.Setenv("KUBE_FEATURE_ManagedFieldsOptOutClient", "true")
@@ -92,10 +104,8 @@ func TestAScratchModuleBuildsAgainstTheLibrary(t *testing.T) {
 	require.NoError(t, err)
 
 	program := "package scratch\n"
-	for _, pkg := range goIn(t, library, "list", "./...") {
-		if !strings.Contains(pkg, "/internal") && !strings.Contains(pkg, "/cmd/") {
-			program += fmt.Sprintf("import _ %q\n", pkg)
-		}
+	for _, pkg := range importable(t, library) {
+		program += fmt.Sprintf("import _ %q\n", pkg)
 	}
 	for _, pkg := range []string{"apply", "reservation", "rollover", "scaling"} {
 		require.Contains(t, program, libraryModule+"/"+pkg)

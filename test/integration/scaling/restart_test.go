@@ -100,7 +100,8 @@ func TestMissingPermissionEndsAWait(t *testing.T) {
 	})
 }
 
-// The wait polls as fast as it can, so that it meets the real server's first answers.
+// The wait polls as fast as it can, so that it meets the real server's first answers. No controller runs, so there
+// is only the status to go by.
 func TestSlowWaitOutlastsRestarts(t *testing.T) {
 	framework.SlowOnly(t)
 	t.Parallel()
@@ -126,7 +127,7 @@ func TestSlowWaitOutlastsRestarts(t *testing.T) {
 
 			outcome := make(chan error, 1)
 			go func() {
-				_, err := w.Wait(t.Context(), scaling.Change{To: 2}, scaling.WaitOptions{Goal: scaling.Available, PollInterval: time.Millisecond})
+				_, err := w.Wait(t.Context(), scaling.Change{To: 2}, scaling.WaitOptions{Goal: scaling.Available, TrustStatus: true, PollInterval: time.Millisecond})
 				outcome <- err
 			}()
 			for restarts := 0; restarts < 5 && refusals.Load() == 0; restarts++ {
