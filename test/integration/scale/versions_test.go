@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 
 	"github.com/truescale/truescale/internal/conformance/scenario"
@@ -26,8 +27,11 @@ func onlyIn(i int, name string, schema apiextensionsv1.JSONSchemaProps) func(*ap
 
 func TestOwnershipHoldsOnAnObjectThatAnotherVersionCannotExpress(t *testing.T) {
 	onBothPaths(t, func(site *site) {
-		s := site.subject(twoVersions, onlyIn(0, "tier", apiextensionsv1.JSONSchemaProps{Type: "string"}))
-		s.play(scenario.Accepted(deploy(3).Through("v1")), scenario.Accepted(workload.Edit("editor", "spec.tier", `"gold"`)))
+		// The field comes from a default. The main resource could not track a write of it, and Kubernetes 1.36
+		// then wipes the owners.
+		s := site.subject(twoVersions, onlyIn(0, "tier", apiextensionsv1.JSONSchemaProps{Type: "string", Default: &apiextensionsv1.JSON{Raw: []byte(`"gold"`)}}))
+		s.play(scenario.Accepted(deploy(3).Through("v1")))
+		require.NotEqual(s, workload.Unset, s.read().Value(workload.ParsePath("spec.tier")))
 		s.takeOver()
 	})
 }
